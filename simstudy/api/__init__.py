@@ -1,0 +1,1 @@
+"""The Python API, exported from the top-level package."""

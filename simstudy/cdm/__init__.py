@@ -1,0 +1,1 @@
+"""The statistics of cognitive diagnosis models. Knows nothing of studies or files."""

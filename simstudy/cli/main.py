@@ -1,0 +1,48 @@
+"""The `simstudy` command: finds the subcommand and turns bad input into exit status 2."""
+
+import sys
+from importlib import import_module
+
+from simstudy.errors import InputError, unknown
+
+# Each is a module of this package with `main(arguments)`; its docstring is its help.
+COMMANDS = {
+    "run": "run or continue a study, then print its tables",
+    "submit": "hand a study to the batch system and return at once",
+    "status": "show what is done, failed and left",
+    "cancel": "stop a run and its batch jobs",
+    "report": "write a run's tables and figures in every format",
+    "replay": "run one replication again, in this process",
+    "fit": "analyse real data",
+    "paper": "regenerate the tables of Lin et al. and Zhang et al.",
+    "list": "show the built-in studies, models and clusters",
+}
+HELP = {"-h", "--help"}
+
+
+def usage() -> str:
+    lines = "\n".join(f"  {name:8}{purpose}" for name, purpose in COMMANDS.items())
+    return f"usage: simstudy COMMAND [key=value ...]\n\n{lines}\n\nMore: simstudy COMMAND --help"
+
+
+def dispatch(command: str, arguments: list[str]) -> None:
+    if command not in COMMANDS:
+        raise unknown("command", command, COMMANDS)
+    module = import_module(f"simstudy.cli.{command}")
+    if HELP.intersection(arguments):
+        print(module.__doc__)
+    else:
+        module.main(arguments)
+
+
+def main(argv: list[str] | None = None) -> int:
+    command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if command in HELP:
+        print(usage())
+        return 0
+    try:
+        dispatch(command, arguments)
+    except InputError as error:
+        print(f"simstudy: {error}", file=sys.stderr)
+        return 2
+    return 0

@@ -1,0 +1,1 @@
+"""Hydra composition of a validated study."""

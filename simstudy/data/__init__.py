@@ -1,0 +1,1 @@
+"""Users' response and Q-matrix files, read into validated arrays."""

@@ -1,0 +1,16 @@
+"""The errors that the command line reports without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message says where, why and what to do."""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among the known ones, with the nearest as a hint."""
+    choices = list(known)
+    near = get_close_matches(str(name).lower(), choices, n=1)
+    hint = f" Did you mean '{near[0]}'?" if near else ""
+    return InputError(f"unknown {what} '{name}'.{hint} Choose from: {', '.join(choices) or 'none'}.")

@@ -1,0 +1,1 @@
+"""Stored results as measures, tables and figures. Never fits anything."""

@@ -1,0 +1,1 @@
+"""Conditions, replications and their Parquet store. The data are opaque here."""
