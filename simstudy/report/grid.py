@@ -1,0 +1,144 @@
+"""A table laid out as printed text, which is all that the page formats need of it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from simstudy.report.document import Table
+from simstudy.report.numbers import as_number, as_text, lined_up
+
+GAP = 2  # characters between columns
+PROSE = 30  # a text column wider than this may wrap
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: tuple[str, ...]  # outermost first
+    cells: list[str]
+    numeric: bool = False
+    bold: frozenset[int] = frozenset()  # rows
+
+    @property
+    def width(self) -> int:
+        """The width with no cell wrapped; the heading may wrap between words."""
+        return max(map(len, [*self.cells, *self.heading[-1].split()]), default=0)
+
+    @property
+    def least_width(self) -> int:
+        return self.width if self.numeric else min(self.width, PROSE)
+
+
+@dataclass(frozen=True)
+class Grid:
+    stub: list[Column]
+    body: list[Column]
+    groups: dict[int, str]  # row -> the heading that goes above it
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.stub + self.body
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns[0].cells)
+
+    @property
+    def least_width(self) -> int:
+        return sum(column.least_width + GAP for column in self.columns) - GAP
+
+    def spanners(self) -> list[list[tuple[str, int]]]:
+        """Each heading row but the innermost, as (text, columns spanned)."""
+        return [
+            [
+                (key[-1], len(list(run)))
+                for key, run in groupby(column.heading[:depth] for column in self.columns)
+            ]
+            for depth in range(1, len(self.columns[0].heading))
+        ]
+
+    def widths(self, room: int) -> list[int]:
+        """Each column's width, with long text narrowed as far as it must be to fit the room."""
+        widths = [column.width for column in self.columns]
+        wrappable = [i for i, column in enumerate(self.columns) if not column.numeric]
+        for _ in range(sum(widths) + GAP * (len(widths) - 1) - room):
+            widest = max(wrappable, key=widths.__getitem__, default=None)
+            if widest is None or widths[widest] <= PROSE // 2:
+                break
+            widths[widest] -= 1
+        return widths
+
+    def panels(self, room: int) -> Iterator["Grid"]:
+        """Pieces that each fit the room and repeat the stub, cut between spanners if possible."""
+        if not self.stub or not any(column.numeric for column in self.body):
+            yield self
+            return
+        taken: list[Column] = []
+        for piece in self._pieces(self.body, 1, room):
+            if taken and Grid(self.stub, taken + piece, {}).least_width > room:
+                yield Grid(self.stub, taken, self.groups)
+                taken = []
+            taken = taken + piece
+        yield Grid(self.stub, taken, self.groups)
+
+    def _pieces(self, columns: list[Column], depth: int, room: int) -> Iterator[list[Column]]:
+        for _, run in groupby(columns, lambda column: column.heading[:depth]):
+            piece = list(run)
+            if Grid(self.stub, piece, {}).least_width > room and depth < len(piece[0].heading):
+                yield from self._pieces(piece, depth + 1, room)
+            else:
+                yield piece
+
+
+def labels(index: pd.Index) -> list[tuple[str, ...]]:
+    return [tuple(map(as_text, key if isinstance(key, tuple) else (key,))) for key in index]
+
+
+def stub_levels(frame: pd.DataFrame) -> list[int]:
+    return [level for level, name in enumerate(frame.index.names) if name is not None]
+
+
+def digits_of(table: Table, heading: tuple[str, ...]) -> int:
+    digits = table.digits
+    return digits.get(heading[-1], 3) if isinstance(digits, Mapping) else digits
+
+
+def lay_out(table: Table) -> Grid:
+    frame = table.frame
+    keys, shown = labels(frame.index), stub_levels(frame)
+    above = ("",) * (frame.columns.nlevels - 1)
+    stub = [
+        Column(
+            (*above, as_text(frame.index.names[level])),
+            [key[level] if _opens(keys, row, level, shown) else "" for row, key in enumerate(keys)],
+        )
+        for level in shown[table.groups :]
+    ]
+    groups = {
+        row: " · ".join(filter(None, key[: table.groups]))
+        for row, key in enumerate(keys)
+        if table.groups and _opens(keys, row, table.groups - 1, [])
+    }
+    body = [
+        _column(heading, frame.iloc[:, position].tolist(), digits_of(table, heading))
+        for position, heading in enumerate(labels(frame.columns))
+    ]
+    return Grid(stub, body, {row: text for row, text in groups.items() if text})
+
+
+def _opens(keys: list[tuple[str, ...]], row: int, level: int, shown: list[int]) -> bool:
+    """Whether the label is printed: an outer one is not repeated down its rows."""
+    return not row or [level] == shown[-1:] or keys[row][: level + 1] != keys[row - 1][: level + 1]
+
+
+def _column(heading: tuple[str, ...], cells: Sequence[Any], digits: int) -> Column:
+    numbers = [as_number(cell, digits) for cell in cells]
+    texts = [
+        text if number else as_text(cell)
+        for cell, number, text in zip(cells, numbers, lined_up(numbers), strict=True)
+    ]
+    numeric = any(numbers) or not any(isinstance(cell, str) for cell in cells)
+    bold = frozenset(row for row, number in enumerate(numbers) if number and number.bold)
+    return Column(heading, texts, numeric, bold)

@@ -1,0 +1,193 @@
+"""LaTeX: a file for each table, which needs array, booktabs and longtable, and a main file."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Mapping
+
+from simstudy.report.document import Document, Figure, Part, Table
+from simstudy.report.grid import GAP, Column, Grid, lay_out
+from simstudy.report.numbers import DIGIT_SPACE, POINT_SPACE
+from simstudy.report.style import Picture
+
+# The characters that a 6.5 inch line holds at each size.
+SIZES = {r"\small": 96, r"\footnotesize": 104}
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern}
+\usepackage[margin=1in]{geometry}
+\usepackage{array,booktabs,longtable,graphicx}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{0.6em}
+\setlength{\emergencystretch}{3em}
+\begin{document}
+"""
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
+    "sigma tau upsilon phi chi psi omega"
+)
+_MATHS = {
+    "−": "-",
+    "×": r"\times",
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "≈": r"\approx",
+    "≠": r"\neq",
+    "∞": r"\infty",
+    "→": r"\rightarrow",
+    "√": r"\surd",
+    "Δ": r"\Delta",
+    "Σ": r"\Sigma",
+    "<": "<",
+    ">": ">",
+    "|": "|",
+}
+_LETTERS = (
+    {sign: f"\\{sign}" for sign in "#$%&_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}  # after `\\` they would be read as its options
+    | {sign: f"${command}$" for sign, command in _MATHS.items()}
+    | {chr(ord("α") + i): f"$\\{name}$" for i, name in enumerate(_GREEK.split()) if name != "o"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {DIGIT_SPACE: r"\phantom{0}", POINT_SPACE: r"\phantom{.}", "†": r"\dag{}", "‡": r"\ddag{}"}
+    | {"–": "--", "—": "---", "‘": "`", "’": "'", "“": "``", "”": "''", "…": r"\dots{}"}
+)
+_NOT_IN_T1 = "ĦħĸĿŀŉŦŧſ"
+
+
+def files(document: Document, pictures: Mapping[str, Picture]) -> dict[str, str]:
+    pieces = [_PREAMBLE + rf"{{\LARGE\raggedright {escape(document.title)}\par}}"]
+    for section in document.sections:
+        pieces += [rf"\section*{{{escape(section.title)}}}"] if section.title else []
+        pieces += map(_part, section.parts)
+    tables = {f"tables/{table.name}.tex": _table(table) for table in document.all(Table)}
+    return tables | {"report.tex": "\n\n".join([*pieces, "\\end{document}\n"])}
+
+
+def escape(plain: str) -> str:
+    escaped = "".join(map(_letter, unicodedata.normalize("NFC", plain).replace("--", "-\0-")))
+    return re.sub(r"(?<![\w\\])P\\_c(?![\w\\])", "$P_c$", escaped)
+
+
+def _letter(letter: str) -> str:
+    if letter in _LETTERS:
+        return _LETTERS[letter]
+    if letter == "\0":
+        return "{}"
+    if letter.isspace() or unicodedata.category(letter) == "Cc":
+        return " "
+    if letter < "\u0180" and letter not in _NOT_IN_T1:
+        return letter
+    # pdfLaTeX stops at a letter that it has no font for; XeLaTeX and LuaLaTeX take any.
+    return rf"\ifdefined\Umathcode {letter}\else{{[U+{ord(letter):04X}]}}\fi{{}}"
+
+
+def _part(part: Part) -> str:
+    if isinstance(part, str):
+        return escape(part)
+    if isinstance(part, Table):
+        return rf"\input{{tables/{part.name}}}"
+    return "\n".join(
+        [
+            r"\begin{minipage}{\linewidth}",
+            _caption(part) + r"\par\smallskip",
+            rf"\includegraphics[width={part.size[0] / 6.5:.3f}\linewidth]{{figures/{part.name}}}",
+            rf"\par{_notes(part)}",
+            r"\end{minipage}\bigskip",
+        ]
+    )
+
+
+def _caption(part: Table | Figure) -> str:
+    return rf"\textbf{{{type(part).__name__} {escape(part.number)}.}} {escape(part.title)}"
+
+
+def _notes(part: Table | Figure) -> str:
+    notes = escape(" ".join(part.notes))
+    return rf"{{\footnotesize\textit{{Note.}} {notes}\par}}" if notes else ""
+
+
+def _table(table: Table) -> str:
+    grid = lay_out(table)
+    fitting = [size for size, room in SIZES.items() if sum(grid.widths(999)) * 1.15 <= room]
+    size = (fitting or [r"\footnotesize"])[0]
+    panels = list(grid.panels(SIZES[size]))
+    lines = [
+        r"% Needs \usepackage{array,booktabs,longtable}.",
+        rf"\begingroup{size}\setlength{{\tabcolsep}}{{4pt}}",
+        r"\setlength{\LTleft}{0pt}\setlength{\LTright}{0pt}",
+    ]
+    for position, panel in enumerate(panels):
+        caption = _caption(table) + (" (continued)" if position else "")
+        notes = _notes(table) if panel is panels[-1] else ""
+        lines += _panel(panel, SIZES[size], caption, notes)
+    return "\n".join([*lines, "\\endgroup\n"])
+
+
+def _panel(grid: Grid, room: int, caption: str, notes: str) -> list[str]:
+    count, widths = len(grid.columns), grid.widths(room)
+    kinds = [_kind(c, width, room) for c, width in zip(grid.columns, widths, strict=True)]
+
+    # The line's full width would all go to the last column, were the box to have any.
+    def banner(content: str) -> str:
+        box = rf"\makebox[0pt][l]{{\parbox[t]{{\linewidth}}{{\raggedright {content}\strut}}}}"
+        return rf"\multicolumn{{{count}}}{{@{{}}l}}{{{box}}}"
+
+    head = [r"\toprule", *_headings(grid, widths, room), r"\midrule"]
+    lines = [
+        rf"\begin{{longtable}}{{@{{\extracolsep{{\fill}}}}{''.join(kinds)}@{{}}}}",
+        banner(rf"\normalsize {caption}") + r"\\",
+        *head,
+        r"\endfirsthead",
+        *head,
+        r"\endhead",
+    ]
+    for row in range(grid.n_rows):
+        if row in grid.groups:
+            heading = banner(rf"\textit{{{escape(grid.groups[row])}}}")
+            lines.append((r"\noalign{\vskip 0.4em}" if row else "") + heading + r"\\*")
+        cells = [_cell(column, row) for column in grid.columns]
+        # Short tables stay on one page, and long ones keep a few rows with their head and notes.
+        keep = grid.n_rows <= 20 or row < 2 or row >= grid.n_rows - 2
+        lines.append(" & ".join(cells) + (r"\\*" if keep else r"\\"))
+    lines.append(r"\noalign{\nobreak\vskip\aboverulesep\hrule height\heavyrulewidth\nobreak}")
+    lines += [banner(rf"\vskip 0pt {notes}") + r"\\"] if notes else []
+    return [*lines, r"\end{longtable}"]
+
+
+def _kind(column: Column, width: int, room: int) -> str:
+    if width < column.width:
+        return rf">{{\raggedright\arraybackslash}}p{{{width / room:.3f}\linewidth}}"
+    return "r" if column.numeric else "l"
+
+
+def _cell(column: Column, row: int) -> str:
+    content = escape(column.cells[row])
+    if row in column.bold:
+        return rf"\textbf{{\boldmath {content}}}"
+    return content
+
+
+def _headings(grid: Grid, widths: list[int], room: int) -> list[str]:
+    spare = max(room - sum(widths) - GAP * len(widths), 0) // len(widths)
+    lines = []
+    for spanners in grid.spanners():
+        cells, rules, start = [], [], 0
+        for name, span in spanners:
+            width = sum(widths[start : start + span]) + (GAP + spare) * span - GAP
+            cells.append(rf"\multicolumn{{{span}}}{{c}}{{{_stacked(name, width, 'c')}}}")
+            rules += [rf"\cmidrule(l){{{start + 1}-{start + span}}}"] if name else []
+            start += span
+        lines.append(" & ".join(cells) + r"\\" + "".join(rules))
+    names = [
+        _stacked(column.heading[-1], width + spare, "r" if column.numeric else "l")
+        for column, width in zip(grid.columns, widths, strict=True)
+    ]
+    return [*lines, " & ".join(names) + r"\\"]
+
+
+def _stacked(heading: str, width: int, side: str) -> str:
+    lines = textwrap.wrap(heading, max(width, 1), break_long_words=False)
+    if len(lines) < 2:
+        return escape(heading)
+    stack = r"\\".join(map(escape, lines))
+    return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stack}\end{{tabular}}"

@@ -1,0 +1,31 @@
+"""One HTML page that holds its own styles and pictures, and runs no script."""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from importlib.resources import files as resources
+
+from jinja2 import Environment
+from markupsafe import Markup, escape
+
+from simstudy.report.document import Document, Table
+from simstudy.report.grid import PROSE, lay_out
+from simstudy.report.style import Picture
+
+
+def files(document: Document, pictures: Mapping[str, Picture]) -> dict[str, str]:
+    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["symbols"] = _symbols
+    environment.tests["table"] = lambda part: isinstance(part, Table)
+    template = resources(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    page = environment.from_string(template).render(
+        document=document,
+        lay_out=lay_out,
+        prose=PROSE,
+        pictures={name: b64encode(picture.png).decode() for name, picture in pictures.items()},
+    )
+    return {"index.html": page}
+
+
+def _symbols(text: str) -> Markup:
+    return Markup(re.sub(r"\bP_c\b", "<i>P</i><sub>c</sub>", escape(text)))

@@ -1,0 +1,89 @@
+"""Tables and paragraphs as plain text."""
+
+import textwrap
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from rich.cells import cell_len
+
+from simstudy.report.document import Document, Part, Table
+from simstudy.report.grid import GAP, Grid, lay_out
+from simstudy.report.numbers import DIGIT_SPACE, POINT_SPACE
+
+WIDTH = 100
+# Control characters in users' text could drive the terminal.
+_PLAIN = {ord(DIGIT_SPACE): " ", ord(POINT_SPACE): " ", ord("−"): "-"} | dict.fromkeys(
+    [*range(10), *range(11, 32), *range(127, 160)], "?"
+)
+
+
+def text(content: Document | Iterable[Part], width: int = WIDTH) -> str:
+    """A document, or some of its parts, with figures left out."""
+    if isinstance(content, Document):
+        content = [part for s in content.sections for part in (s.title, *s.parts)]
+    pieces = [
+        _table(part, width) if isinstance(part, Table) else textwrap.fill(part, width)
+        for part in content
+        if part and isinstance(part, str | Table)
+    ]
+    return "\n\n".join(pieces).translate(_PLAIN)
+
+
+def _table(table: Table, width: int) -> str:
+    lines = textwrap.wrap(table.caption, width)
+    for panel in lay_out(table).panels(width):
+        lines += _panel(panel, width)
+    lines += textwrap.wrap(" ".join(table.notes), width)
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _panel(grid: Grid, room: int) -> list[str]:
+    widths = _widths(grid, room)
+    right = [column.numeric for column in grid.columns]
+    rule = "─" * (sum(widths) + GAP * (len(widths) - 1))
+    lines = [rule]
+    for spanners in grid.spanners():
+        spans, start = [], 0
+        for _, count in spanners:
+            spans.append(sum(widths[start : start + count]) + GAP * (count - 1))
+            start += count
+        names = [name for name, _ in spanners]
+        centred = [
+            f" {name} ".center(span, "·") if name and len(name) + 2 <= span else name
+            for name, span in zip(names, spans, strict=True)
+        ]
+        lines += _row(centred, spans, [True] * len(spans))
+    lines += [*_row([column.heading[-1] for column in grid.columns], widths, right), rule]
+    for row in range(grid.n_rows):
+        if row in grid.groups:
+            lines += textwrap.wrap(grid.groups[row], room)
+        lines += _row([column.cells[row] for column in grid.columns], widths, right)
+    return [*lines, rule]
+
+
+def _widths(grid: Grid, room: int) -> list[int]:
+    """Spare room goes to headings that would otherwise wrap."""
+    widths = grid.widths(room)
+    spare = room - sum(widths) - GAP * (len(widths) - 1)
+    for position, column in enumerate(grid.columns):
+        wanted = max(map(cell_len, [column.heading[-1], *column.cells])) - widths[position]
+        if 0 < wanted <= spare:
+            widths[position] += wanted
+            spare -= wanted
+    return widths
+
+
+def _row(cells: list[str], widths: list[int], right: list[bool]) -> list[str]:
+    wrapped = [
+        [cell] if len(cell) <= width else textwrap.wrap(cell, max(width, 1))
+        for cell, width in zip(cells, widths, strict=True)
+    ]
+    return [
+        (" " * GAP).join(map(_padded, line, widths, right))
+        for line in zip_longest(*wrapped, fillvalue="")
+    ]
+
+
+def _padded(cell: str, width: int, right: bool) -> str:
+    padding = " " * (width - cell_len(cell))
+    return padding + cell if right else cell + padding

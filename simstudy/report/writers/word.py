@@ -1,0 +1,140 @@
+"""Word, with tables ruled as journals print them."""
+
+import re
+from collections.abc import Mapping
+from io import BytesIO
+from typing import Any
+from xml.sax.saxutils import escape
+
+import docx
+from docx.enum.style import WD_STYLE_TYPE
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from docx.shared import Inches, Pt, RGBColor
+
+from simstudy.report.document import Document, Figure, Table
+from simstudy.report.grid import GAP, Grid, lay_out
+from simstudy.report.style import Picture
+
+LINE = 9360  # 6.5 inches, in twentieths of a point
+ROOM = 108  # the characters that it holds in a table
+FONT = "Times New Roman"
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def files(document: Document, pictures: Mapping[str, Picture]) -> dict[str, bytes]:
+    word = _blank(document.title)
+    _paragraph(word, _runs(document.title), "Title")
+    for section in document.sections:
+        if section.title:
+            _paragraph(word, _runs(section.title), "Heading 1")
+        for part in section.parts:
+            if isinstance(part, str):
+                _paragraph(word, _runs(part), "Normal")
+            else:
+                _exhibit(word, part, pictures)
+    content = BytesIO()
+    word.save(content)
+    return {"report.docx": content.getvalue()}
+
+
+def _blank(title: str) -> Any:
+    word = docx.Document()
+    word.core_properties.title = _NOT_XML.sub(" ", title)[:255]
+    word.core_properties.author = word.core_properties.comments = ""
+    page = word.sections[0]
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Inches(1)
+    for name in ("Table Text", "Table Note"):
+        word.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+    sizes_and_spacing = {
+        "Normal": (11, 0, 6),
+        "Title": (18, 0, 12),
+        "Heading 1": (13, 14, 6),
+        "Caption": (10, 12, 4),
+        "Table Text": (8.5, 1, 1),
+        "Table Note": (8.5, 3, 8),
+    }
+    for name, (size, before, after) in sizes_and_spacing.items():
+        style: Any = word.styles[name]
+        style.element.get_or_add_rPr().clear()  # the template's theme fonts would win otherwise
+        style.font.name, style.font.size, style.font.color.rgb = FONT, Pt(size), RGBColor(0, 0, 0)
+        style.font.bold = name in ("Title", "Heading 1")
+        spacing = style.paragraph_format
+        spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1
+    word.styles["Caption"].paragraph_format.keep_with_next = True
+    return word
+
+
+def _runs(text: str, look: str = "") -> str:
+    def run(piece: str, extra: str = "") -> str:
+        content = f'<w:t xml:space="preserve">{escape(_NOT_XML.sub(" ", piece))}</w:t>'
+        return f"<w:r><w:rPr>{look}{extra}</w:rPr>{content}</w:r>"
+
+    symbol = run("P") + run("c", '<w:vertAlign w:val="subscript"/>') if "P_c" in text else ""
+    return symbol.join(map(run, re.split(r"\bP_c\b", text)))
+
+
+def _paragraph(word: Any, runs: str, style: str) -> None:
+    word.add_paragraph(style=style)._p.extend(parse_xml(f"<w:p {nsdecls('w')}>{runs}</w:p>"))
+
+
+def _exhibit(word: Any, part: Table | Figure, pictures: Mapping[str, Picture]) -> None:
+    caption = _runs(f"{type(part).__name__} {part.number}. ", "<w:b/>") + _runs(part.title)
+    if isinstance(part, Figure):
+        _paragraph(word, caption, "Caption")
+        word.add_picture(BytesIO(pictures[part.name].png), width=Inches(part.size[0]))
+        word.paragraphs[-1].paragraph_format.keep_with_next = bool(part.notes)
+    else:
+        for position, panel in enumerate(lay_out(part).panels(ROOM)):
+            _paragraph(word, caption + (_runs(" (continued)") if position else ""), "Caption")
+            word.element.body.sectPr.addprevious(parse_xml(_table(panel)))
+    notes = _runs("Note. ", "<w:i/>") + _runs(" ".join(part.notes)) if part.notes else ""
+    _paragraph(word, notes, "Table Note")
+
+
+def _table(grid: Grid) -> str:
+    """Written as XML, since filling cells through python-docx takes a millisecond each."""
+    characters = [width + GAP for width in grid.widths(ROOM)]
+    widths = [LINE * width // sum(characters) for width in characters]
+    sides = ["right" if column.numeric else "left" for column in grid.columns]
+    header = [
+        [_cell(_runs(name), "center", span, ruled=bool(name)) for name, span in spanners]
+        for spanners in grid.spanners()
+    ]
+    names = [_runs(column.heading[-1]) for column in grid.columns]
+    header.append([_cell(name, side, ruled=True) for name, side in zip(names, sides, strict=True)])
+    rows = [_row(cells, "<w:tblHeader/>") for cells in header]
+    for row in range(grid.n_rows):
+        if row in grid.groups:
+            rows.append(_row([_cell(_runs(grid.groups[row], "<w:i/>"), "left", len(widths))]))
+        keep = grid.n_rows <= 20 or row >= grid.n_rows - 2
+        cells = [
+            _cell(_runs(column.cells[row], "<w:b/>" * (row in column.bold)), side, keep=keep)
+            for column, side in zip(grid.columns, sides, strict=True)
+        ]
+        rows.append(_row(cells))
+    columns = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
+    return (
+        f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="{LINE}" w:type="dxa"/>'
+        f"<w:tblBorders>{_rule('top', 8)}{_rule('bottom', 8)}</w:tblBorders>"
+        '<w:tblLayout w:type="fixed"/><w:tblCellMar><w:left w:w="40" w:type="dxa"/>'
+        '<w:right w:w="40" w:type="dxa"/></w:tblCellMar></w:tblPr>'
+        f"<w:tblGrid>{columns}</w:tblGrid>{''.join(rows)}</w:tbl>"
+    )
+
+
+def _rule(side: str, eighths: int) -> str:
+    return f'<w:{side} w:val="single" w:sz="{eighths}" w:space="0" w:color="000000"/>'
+
+
+def _row(cells: list[str], kind: str = "") -> str:
+    return f"<w:tr><w:trPr><w:cantSplit/>{kind}</w:trPr>{''.join(cells)}</w:tr>"
+
+
+def _cell(runs: str, side: str, span: int = 1, ruled: bool = False, keep: bool = True) -> str:
+    rule = f'<w:tcBorders>{_rule("bottom", 4)}</w:tcBorders><w:vAlign w:val="bottom"/>' * ruled
+    return (
+        f'<w:tc><w:tcPr><w:gridSpan w:val="{span}"/>{rule}</w:tcPr><w:p><w:pPr>'
+        f'<w:pStyle w:val="TableText"/>{"<w:keepNext/>" * keep}<w:jc w:val="{side}"/></w:pPr>'
+        f"{runs}</w:p></w:tc>"
+    )
