@@ -14,3 +14,7 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     near = get_close_matches(str(name).lower(), choices, n=1)
     hint = f" Did you mean '{near[0]}'?" if near else ""
     return InputError(f"unknown {what} '{name}'.{hint} Choose from: {', '.join(choices) or 'none'}.")
+
+
+class RunError(RuntimeError):
+    """A study could not go on: a full disk, a refused job, a lost scheduler. Its results stay."""

@@ -1,0 +1,31 @@
+"""The stored tables' columns. Every table starts with the keys and one column per factor."""
+
+KEYS = ("condition", "replication", "model")
+COLUMNS = {
+    "fits": {
+        "status": "string",  # converged, not_converged or failed
+        "message": "string",
+        "warnings": "string",  # one a line
+        "log_likelihood": "double",
+        "n_parameters": "int64",
+        "aic": "double",
+        "bic": "double",
+        "n_boundary": "int64",
+        "identified": "bool",
+        "seconds": "double",
+    },
+    "estimates": {
+        "block": "string",
+        "parameter": "string",
+        "truth": "double",
+        "estimate": "double",
+        "se": "double",
+        "boundary": "bool",
+    },
+    "measures": {"measure": "string", "target": "string", "value": "double"},
+}
+TABLES = tuple(COLUMNS)
+RESERVED = frozenset(KEYS).union(*COLUMNS.values())
+
+# Whole numbers are doubles too, so that a level of 0.5 can join them without a second schema.
+FACTOR_TYPES = {"number": "double", "flag": "bool", "text": "string"}
