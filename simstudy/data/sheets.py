@@ -1,0 +1,246 @@
+"""Any supported file, or a DataFrame, as a grid of text cells that remember their place."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from simstudy.errors import InputError
+
+T = TypeVar("T")
+
+MAX_CELLS = 100_000_000
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+SEPARATORS = "\t;,| "
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+Q_SHEET = re.compile(r"q([\W_]?mat(rix)?)?", re.IGNORECASE)
+INVISIBLE = " \t\r\n\u00a0\u3000\u200b\ufeff\x1a"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Cells are indices into `words`, so that each distinct text is interpreted only once."""
+
+    name: str
+    cells: np.ndarray  # (rows, columns); 0 is a blank cell
+    words: np.ndarray
+    row_numbers: np.ndarray  # as the user's editor shows them
+    widths: np.ndarray | None = None  # the fields on each line of a text file
+    headed: bool = False  # the format itself says that the first row names the columns
+    frame: pd.DataFrame | None = None  # the caller's own values
+
+    def text(self, rows: Any, columns: Any = slice(None)) -> Any:
+        return self.words[self.cells[rows, columns]]
+
+    def take(self, rows: Any) -> "Sheet":
+        widths = None if self.widths is None else self.widths[rows]
+        return replace(
+            self, cells=self.cells[rows], row_numbers=self.row_numbers[rows], widths=widths
+        )
+
+    def error(self, row: int, column: str | None, problem: str) -> InputError:
+        place = f", column {column}" if column else ""
+        return InputError(f"{self.name}, row {self.row_numbers[row]}{place}: {problem}")
+
+
+def number(word: str) -> float:
+    """The number that a cell spells, with a decimal point or comma, or NaN."""
+    if NUMBER.fullmatch(word):
+        return float(word.replace(",", "."))
+    return {"true": 1.0, "false": 0.0}.get(word.casefold(), np.nan)
+
+
+def numbers(words: Iterable[str]) -> np.ndarray:
+    return np.array([number(word) for word in words], dtype=float)
+
+
+def counts_up(values: np.ndarray) -> bool:
+    """Whether these are 1, 2, 3, … or 0, 1, 2, …, and so labels and not scores."""
+    if len(values) < 2 or values[0] not in (0, 1) or values[-1] < 2:
+        return False
+    return bool((np.diff(values) == 1).all())
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip(INVISIBLE)
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return "" if value is None or pd.isna(value) is True else str(value)
+
+
+def read_sheet(
+    path: str | Path,
+    interpret: Callable[[Sheet], T],
+    sheet: str | int | None = None,
+    option: str = "sheet",
+    encoding: str | None = None,
+) -> T:
+    """Interpret the file's table; in a workbook, the only sheet that can be interpreted."""
+    sheets = _load(Path(path).expanduser(), sheet, option, encoding)
+    results, errors = {}, {}
+    for title, candidate in sheets.items():
+        try:
+            results[title] = interpret(candidate)
+        except InputError as error:
+            errors[title] = error
+    if not results:
+        raise errors[max(errors, key=lambda title: np.count_nonzero(sheets[title].cells))]
+    if len(results) > 1:
+        raise InputError(
+            f"{path}: the sheets {', '.join(map(repr, results))} could each be meant. "
+            f"Choose one with {option}=NAME."
+        )
+    ((title, result),) = results.items()
+    for other, fault in errors.items():
+        # An old copy must not stand in for a sheet with a typing error.
+        if 2 * _n_scores(sheets[other]) > _n_scores(sheets[title]):
+            raise InputError(f"{fault} If sheet '{title}' is meant, say {option}='{title}'.")
+    return result
+
+
+def _n_scores(sheet: Sheet) -> int:
+    return int(np.isin(numbers(sheet.words), (0, 1))[sheet.cells].sum())
+
+
+def from_frame(frame: pd.DataFrame, name: str) -> Sheet:
+    if not _plain_index(frame.index):
+        frame = frame.reset_index(allow_duplicates=True, names=_index_names(frame))
+    header = ["_".join(map(as_text, c)) if isinstance(c, tuple) else c for c in frame.columns]
+    cells = np.empty((len(frame) + 1, len(header)), dtype=np.int32)
+    cells[0] = np.arange(1, len(header) + 1)
+    values = ["", *header]
+    for position, (_, column) in enumerate(frame.items()):
+        try:
+            codes, distinct = pd.factorize(column)
+        except TypeError:  # lists and other unhashable cells
+            codes, distinct = pd.factorize(column.map(str))
+        cells[1:, position] = np.where(codes < 0, 0, codes + len(values))
+        values.extend(distinct.tolist())
+    codes, words = _vocabulary(values)
+    return Sheet(name, codes[cells], words, np.arange(len(cells)), headed=True, frame=frame)
+
+
+def _plain_index(index: pd.Index) -> bool:
+    return index.names == [None] and index.equals(pd.RangeIndex(len(index)))
+
+
+def _index_names(frame: pd.DataFrame) -> list[str]:
+    return ["" if name is None else name for name in frame.index.names]
+
+
+def from_rows(rows: Sequence[Sequence[Any]], name: str, is_text: bool = False) -> Sheet:
+    widths = np.array([len(row) for row in rows], dtype=int)
+    width = int(widths.max(initial=0))
+    _check_size(name, len(rows) * width)
+    flat = np.fromiter(chain.from_iterable(rows), dtype=object, count=widths.sum())
+    codes, distinct = pd.factorize(flat)
+    merged, words = _vocabulary(["", *distinct])
+    cells = np.zeros((len(rows), width), dtype=np.int32)
+    cells[np.arange(width) < widths[:, None]] = merged[codes + 1]
+    sheet = Sheet(name, cells, words, np.arange(1, len(rows) + 1), widths if is_text else None)
+    sheet = sheet.take(cells.any(axis=1))
+    if not len(sheet.cells):
+        raise InputError(f"{name} is empty.")
+    return sheet
+
+
+def _vocabulary(values: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    codes, words = pd.factorize(np.array([as_text(value) for value in values], dtype=object))
+    return codes.astype(np.int32), words
+
+
+def _check_size(name: str, n_cells: int) -> None:
+    if n_cells > MAX_CELLS:
+        raise InputError(
+            f"{name} has over {MAX_CELLS:,} cells, the limit. Remove the columns not needed."
+        )
+
+
+def _load(
+    path: Path, sheet: str | int | None, option: str, encoding: str | None
+) -> dict[str, Sheet]:
+    if not path.exists() or path.is_dir():
+        raise InputError(f"{path}: there is no such file.")
+    suffix = path.suffix.lower()
+    try:
+        if suffix in WORKBOOKS:
+            return _workbook(path, sheet, option)
+        if suffix in (".sav", ".zsav"):
+            import pyreadstat
+
+            return {"": from_frame(pyreadstat.read_sav(str(path))[0], str(path))}
+        if suffix in (".parquet", ".pq"):
+            return {"": from_frame(pd.read_parquet(path), str(path))}
+        return {"": _text(path, encoding)}
+    except InputError:
+        raise
+    except Exception as error:  # each library has its own classes for a damaged file
+        raise InputError(
+            f"{path} cannot be read as a {suffix or 'text'} file: {error}. Save it again as "
+            "CSV, xlsx, SPSS or Parquet."
+        ) from error
+
+
+def _workbook(path: Path, sheet: str | int | None, option: str) -> dict[str, Sheet]:
+    from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_path(str(path))
+    titles = [title for title in book.sheet_names if Q_SHEET.fullmatch(title)]
+    if option != "q_sheet":
+        titles = [title for title in book.sheet_names if title not in titles]
+    titles = titles or book.sheet_names
+    if sheet is not None:
+        titles = [title for title in book.sheet_names if title.casefold() == str(sheet).casefold()]
+        if not titles:
+            known = ", ".join(book.sheet_names)
+            raise InputError(f"{option}: {path} has no sheet '{sheet}'. It has: {known}.")
+    sheets = {}
+    for title in titles:
+        page, name = book.get_sheet_by_name(title), f"{path}, sheet '{title}'"
+        if page.end is not None:
+            _check_size(name, (page.end[0] + 1) * (page.end[1] + 1))
+            sheets[title] = from_rows(page.to_python(skip_empty_area=False), name)
+    if not sheets:
+        raise InputError(f"{path} is empty.")
+    return sheets
+
+
+def _text(path: Path, encoding: str | None) -> Sheet:
+    from charset_normalizer import from_bytes
+
+    raw = path.read_bytes()
+    code_pages = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "gb18030"]
+    text = raw.decode(encoding) if encoding else from_bytes(raw, cp_isolation=code_pages).best()
+    if text is None:
+        raise InputError(
+            f"{path} is not text in a known encoding. Give encoding=NAME, or if it is a "
+            "spreadsheet, SPSS or Parquet file, its usual ending."
+        )
+    lines = io.StringIO(str(text).lstrip("\ufeff"), newline=None).readlines()
+    sample = [line for line in islice(lines, 300) if line.strip()]
+    separator = max(SEPARATORS, key=lambda candidate: _evidence(sample, candidate))
+    _check_size(str(path), sum(line.count(separator) for line in lines))
+    return from_rows(list(_split(lines, separator)), str(path), is_text=True)
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterable[list[str]]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _evidence(lines: list[str], separator: str) -> float:
+    """How many scores and option letters the separator sets free."""
+    rows = (row for row in _split(lines, separator) if len(row) > 1)
+    cells = (cell.strip() for row in rows for cell in row[:50])
+    count = sum(len(cell) <= 1 or not np.isnan(number(cell)) for cell in cells)
+    # Names such as "Item 1" hold spaces whatever the separator is.
+    return count / 2 if separator == " " else count

@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from simstudy.data import read_q_matrix
+from simstudy.errors import InputError
+
+Q = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [0, 1, 1]]
+FRAME = pd.DataFrame(Q, [f"item{j}" for j in range(1, 6)], ["A1", "A2", "A3"])
+CLEAN = FRAME.to_csv(index_label="item")
+BARE = FRAME.to_csv(index=False, header=False)
+NUMBERED = FRAME.set_axis(range(1, 6))
+TOTALS = FRAME.assign(Total=FRAME.sum(axis=1))
+
+LAYOUTS = {
+    "clean": CLEAN,
+    "bare": BARE,
+    "no item names": FRAME.to_csv(index=False),
+    "no header": FRAME.to_csv(header=False),
+    "counting header": "1,2,3\n" + BARE,
+    "pandas defaults": pd.DataFrame(Q).to_csv(),
+    "row numbers": NUMBERED.to_csv(index_label="No."),
+    "row numbers alone": NUMBERED.to_csv(header=False),
+    "row numbers and names": FRAME.reset_index().set_axis(range(1, 6)).to_csv(),
+    "transposed": FRAME.T.to_csv(),
+    "transposed bare": FRAME.T.to_csv(index=False, header=False),
+    "transposed numbered": NUMBERED.T.to_csv(),
+    "transposed with sums": TOTALS.T.to_csv(),
+    "blanks": CLEAN.replace("0", ""),
+    "sum column": TOTALS.to_csv(),
+    "unnamed sum column": TOTALS.to_csv(index=False, header=False),
+    "both sums": TOTALS.to_csv() + "Sum,2,3,2,7\n",
+    "titles": "Q-matrix, final\n\n" + CLEAN + "\nMade in spring\n",
+    "semicolons": FRAME.astype(float).to_csv(sep=";", decimal=","),
+    "R's write.table": FRAME.to_csv(sep=" ", index_label=False),
+    "descriptions": FRAME.assign(text="add, then carry").to_csv(),
+}
+
+
+def written(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "q.csv").write_text(text, encoding=encoding)
+    return tmp_path / "q.csv"
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts_give_the_clean_matrix(tmp_path, layout):
+    q = read_q_matrix(written(tmp_path, LAYOUTS[layout]))
+    assert q.to_dict("split") == FRAME.to_dict("split")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("utf-8-sig", "Größe"), ("utf-16", "Größe"), ("cp1252", "Größe"), ("gbk", "函数的导数")],
+)
+def test_encodings(tmp_path, encoding, name):
+    assert read_q_matrix(written(tmp_path, CLEAN.replace("A1", name), encoding)).columns[0] == name
+
+
+@pytest.mark.parametrize("source", [Q, np.array(Q), FRAME, FRAME.T, FRAME.reset_index()])
+def test_objects(source):
+    assert read_q_matrix(source).to_dict("split") == FRAME.to_dict("split")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("item4,1,1", "item4,1,2"), "row 5, column 'A2': '2' is not"),
+        (CLEAN.replace("item1,1,0", "item1,1,x"), "row 2, column 'A2': 'x' is not"),
+        (CLEAN.replace("item4,1,1", "item4,1,"), "row 5, column 'A2': a blank"),
+        (CLEAN.replace("item4,1,1", "item4,0,0"), "'item4' needs no attribute"),
+        (CLEAN.replace("item4", "item3"), "repeats the name 'item3'"),
+        (FRAME.assign(A4=0).to_csv(), "no item measures attribute 'A4'"),
+        ("1,0,1\n0,1,1\n1,0,1\n0,1,1\n", "could be a sum or an attribute"),
+        ("", "is empty"),
+        ("some words\n", "holds no Q-matrix"),
+    ],
+)
+def test_faults_are_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_q_matrix(written(tmp_path, text))
