@@ -111,7 +111,8 @@ def _n_scores(sheet: Sheet) -> int:
 
 
 def from_frame(frame: pd.DataFrame, name: str) -> Sheet:
-    if not _plain_index(frame.index):
+    """An index with a name, or made of text, counts as a first column."""
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
         frame = frame.reset_index(allow_duplicates=True, names=_index_names(frame))
     header = ["_".join(map(as_text, c)) if isinstance(c, tuple) else c for c in frame.columns]
     cells = np.empty((len(frame) + 1, len(header)), dtype=np.int32)
@@ -126,10 +127,6 @@ def from_frame(frame: pd.DataFrame, name: str) -> Sheet:
         values.extend(distinct.tolist())
     codes, words = _vocabulary(values)
     return Sheet(name, codes[cells], words, np.arange(len(cells)), headed=True, frame=frame)
-
-
-def _plain_index(index: pd.Index) -> bool:
-    return index.names == [None] and index.equals(pd.RangeIndex(len(index)))
 
 
 def _index_names(frame: pd.DataFrame) -> list[str]:
@@ -192,7 +189,7 @@ def _load(
 def _workbook(path: Path, sheet: str | int | None, option: str) -> dict[str, Sheet]:
     from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_path(str(path))
+    book = CalamineWorkbook.from_path(str(path), load_merged_cells=False)
     titles = [title for title in book.sheet_names if Q_SHEET.fullmatch(title)]
     if option != "q_sheet":
         titles = [title for title in book.sheet_names if title not in titles]

@@ -1,0 +1,118 @@
+"""Responses and covariates given as arrays. Small fits take milliseconds, so this path is lean."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.data.covariates import MAX_LEVELS, design
+from simstudy.data.dataset import Dataset
+from simstudy.data.occasions import time_points
+from simstudy.data.options import ReadOptions, as_list
+from simstudy.data.q_matrix import default_names, is_q_matrix, read_q_matrix
+from simstudy.data.scoring import canonical
+from simstudy.data.sheets import as_text
+from simstudy.errors import InputError
+
+FOR_ARRAYS = ("occasions", "times", "missing", "q_sheet", "encoding")
+
+
+def from_arrays(responses: Any, q_matrix: Any, options: ReadOptions) -> Dataset:
+    for name, value in vars(options).items():
+        if value is not None and name not in FOR_ARRAYS:
+            raise InputError(f"{name}: this option needs responses in a file or a DataFrame.")
+    if isinstance(q_matrix, np.ndarray) and is_q_matrix(q_matrix):
+        q = q_matrix.astype(int)
+        items, attributes = default_names("item", len(q)), default_names("A", q.shape[1])
+    else:
+        frame = read_q_matrix(q_matrix, options.q_sheet, options.encoding)
+        q, items, attributes = frame.to_numpy(), list(frame.index), list(frame.columns)
+    scores = _scores(responses, len(items), as_list(options.missing))
+    occasions, times = None, None
+    if scores.ndim == 3:
+        occasions = as_list(options.occasions) or list(range(scores.shape[1]))
+        if len(set(occasions)) != scores.shape[1]:
+            raise InputError(f"occasions: give {scores.shape[1]} different names.")
+        times = time_points(list(map(str, occasions)), options.times)
+    return Dataset(scores, q, items, attributes, range(len(scores)), occasions, times)
+
+
+def _scores(responses: Any, n_items: int, missing: list[Any]) -> np.ndarray:
+    try:
+        scores = np.ma.filled(np.asanyarray(responses).astype(float), np.nan)
+        codes = [float(code) for code in missing]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"responses must be an array of 0, 1 and NaN: {error}.") from None
+    if scores.ndim not in (2, 3) or scores.shape[-1] != n_items or not scores.size:
+        raise InputError(
+            f"responses has shape {scores.shape}, but the Q-matrix has {n_items} items: it must "
+            f"be (persons, {n_items}) or (persons, occasions, {n_items})."
+        )
+    if codes:
+        scores[np.isin(scores, codes)] = np.nan
+    bad = (scores != 0) & (scores != 1) & (scores == scores)
+    if bad.any():
+        place = np.argwhere(bad)[0]
+        value = as_text(scores[tuple(place)])
+        raise InputError(
+            f"responses{place.tolist()} is {value}, not 0, 1 or NaN. If it means no response, "
+            f"say missing={value}."
+        )
+    return scores
+
+
+def with_covariates(
+    dataset: Dataset,
+    covariates: Any,
+    groups: dict[str, np.ndarray],
+    options: ReadOptions,
+    levels: Mapping[str, list[str]] | None,
+) -> Dataset:
+    """Add covariates from an array, a DataFrame or a mapping. Those with few values are groups."""
+    given = {} if covariates is None else _columns(covariates, dataset)
+    if not given and not groups:
+        return dataset
+    codes = {canonical(code) for code in as_list(options.missing)}
+    columns: dict[str, np.ndarray] = {}
+    found: dict[str, list[str]] = {}
+    for name, values in given.items():
+        if values.shape != (len(dataset.responses),) or pd.isna(values).any():
+            raise InputError(
+                f"covariate '{name}' needs one value for each of the {len(dataset.responses)} "
+                f"persons; it has {np.sum(~pd.isna(values))}."
+            )
+        if values.dtype.kind in "biuf" and np.isfinite(values).all():
+            columns[name] = values.astype(float)
+        else:
+            words = np.array([as_text(value) for value in values], dtype=object)
+            coded, its_levels = design({name: words}, codes, levels or {})
+            columns |= coded
+            found |= its_levels
+        if len(pd.unique(values)) <= MAX_LEVELS:
+            groups = {name: values} | groups
+    matrix = np.column_stack(list(columns.values())) if columns else None
+    return replace(
+        dataset, covariates=matrix, covariate_names=list(columns), levels=found, groups=groups
+    )
+
+
+def _columns(covariates: Any, dataset: Dataset) -> dict[str, np.ndarray]:
+    if isinstance(covariates, pd.Series):
+        covariates = covariates.to_frame(covariates.name or "z1")
+    if isinstance(covariates, pd.DataFrame):
+        index, ids = covariates.index, pd.Index(dataset.ids)
+        by_id = not isinstance(index, pd.RangeIndex) and not isinstance(dataset.ids, range)
+        if by_id and index.is_unique and ids.isin(index).all():
+            covariates = covariates.loc[ids]
+    if isinstance(covariates, pd.DataFrame | Mapping):
+        return {str(name): np.asarray(values) for name, values in covariates.items()}
+    matrix = np.asarray(covariates)
+    if matrix.ndim not in (1, 2) or len(matrix) != len(dataset.responses):
+        raise InputError(
+            f"covariates must be (persons, covariates) with {len(dataset.responses)} rows, or the "
+            "names of columns in a response file or DataFrame."
+        )
+    matrix = matrix.reshape(len(matrix), -1)
+    return dict(zip(default_names("z", matrix.shape[1]), matrix.T, strict=True))

@@ -1,0 +1,57 @@
+"""A test's responses, Q-matrix and covariates, validated and ready to fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from simstudy.data.names import listing
+
+
+@dataclass(frozen=True)
+class Dataset:
+    responses: np.ndarray  # (persons, items) or (persons, occasions, items); NaN is missing
+    q_matrix: np.ndarray
+    item_names: Sequence[str]
+    attribute_names: Sequence[str]
+    ids: Sequence[Any]
+    occasions: Sequence[Any] | None = None
+    times: np.ndarray | None = None
+    covariates: np.ndarray | None = None  # (persons, covariates)
+    covariate_names: Sequence[str] = ()
+    levels: Mapping[str, list[str]] = field(default_factory=dict)  # of covariates given as text
+    groups: Mapping[str, np.ndarray] = field(default_factory=dict)  # each person's label
+    ignored: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+    def covariate_columns(self, name: str) -> list[str]:
+        """The columns that code a covariate."""
+        if name in self.levels:
+            return [f"{name}_{level}" for level in self.levels[name][1:]]
+        return [name]
+
+    def describe(self) -> str:
+        """What was read, for the user to check before trusting a result."""
+        missing = np.isnan(self.responses)
+        n_persons, (n_items, n_attributes) = len(missing), self.q_matrix.shape
+        occasions = "1"
+        if self.occasions is not None and self.times is not None:
+            times = listing((f"{time:g}" for time in self.times), 12)
+            occasions = f"{len(self.occasions)} ({listing(self.occasions, 12)}), at times {times}"
+        lines = [
+            f"Persons: {n_persons}",
+            f"Items: {n_items} ({listing(self.item_names, 3)})",
+            f"Attributes: {n_attributes} ({listing(self.attribute_names)})",
+            f"Occasions: {occasions}",
+            f"Missing cells: {missing.sum()} of {missing.size} ({missing.mean():.1%})",
+            f"Ignored columns: {listing(self.ignored) or 'none'}",
+        ]
+        if silent := missing.reshape(n_persons, -1).all(axis=1).sum():
+            lines.append(f"Persons with no response: {silent}")
+        if self.covariate_names:
+            lines.append(f"Covariates: {listing(self.covariate_names)}")
+        lines += [
+            f"'{name}' is compared with '{first}'." for name, (first, *_) in self.levels.items()
+        ]
+        return "\n".join([*lines, *self.notes])

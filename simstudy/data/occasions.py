@@ -1,0 +1,87 @@
+"""The order of the occasions, and their places on the time axis."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from simstudy.data.names import listing, tokens
+from simstudy.data.options import as_list
+from simstudy.data.sheets import as_text, numbers
+from simstudy.errors import InputError
+
+STAGES = (
+    ("pre", "pretest", "baseline", "before"),
+    ("mid", "midtest", "midline", "during"),
+    ("post", "posttest", "endline", "after"),
+    ("delayed", "delayedpost", "delayedposttest", "followup", "retention"),
+)
+STAGE = {word: stage for stage, words in enumerate(STAGES) for word in words}
+ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?")
+
+
+def names_an_occasion(label: str) -> bool:
+    numbered = re.fullmatch(r"(t|time|w|wave|occasion)?\d+", label)
+    return bool(numbered) or _stage(label) is not None
+
+
+def in_order(labels: Sequence[str], given: Any, source: str, as_met: bool) -> list[str]:
+    """The labels in the order of time. `as_met`: the user may have arranged them on purpose."""
+    if given is not None:
+        return _as_given(labels, [as_text(name) for name in as_list(given)], source)
+    for keys in _sort_keys(labels):
+        if None not in keys and len(set(keys)) == len(labels):
+            return [label for _, label in sorted(zip(keys, labels, strict=True))]
+    # An alphabetical arrangement is as likely to be the work of a sort or of a shell's `*`.
+    if len(labels) == 1 or (as_met and list(labels) != sorted(labels, key=str.casefold)):
+        return list(labels)
+    raise InputError(
+        f"{source}: the order of the occasions {listing(labels)} cannot be told from their names. "
+        "Give it, earliest first, as occasions=[FIRST,SECOND,...]."
+    )
+
+
+def time_points(labels: Sequence[str], given: Any) -> np.ndarray:
+    """Numbered occasions keep their spacing and start at 0; named ones are 0, 1, 2, …."""
+    values = numbers(labels if given is None else map(as_text, as_list(given)))
+    rising = len(values) == len(labels) and np.isfinite(values).all() and all(np.diff(values) > 0)
+    if given is None:
+        return values - values[0] if rising else np.arange(len(labels), dtype=float)
+    if not rising:
+        raise InputError(f"times: give {len(labels)} rising numbers, for {listing(labels)}.")
+    return values
+
+
+def _sort_keys(labels: Sequence[str]) -> list[list[Any]]:
+    parts = [tokens(label) for label in labels]
+    # What all the labels share, as in scores_pre and scores_post, says nothing of the order.
+    shared = set.intersection(*map(set, parts))
+    own = [[part for part in label if part not in shared] for label in parts]
+    stems = {tuple(part if isinstance(part, str) else 0 for part in label) for label in parts}
+    one_number = len(stems) == 1 and next(iter(stems)).count(0) == 1
+    return [
+        [None if np.isnan(value) else value for value in numbers(labels)],
+        [label if ISO_DATE.fullmatch(label) else None for label in labels],
+        [label if one_number else None for label in parts],
+        [_stage(label) for label in labels],
+        [_stage("".join(map(str, label))) for label in own],
+    ]
+
+
+def _stage(label: str) -> tuple[int, ...] | None:
+    parts = tokens(label)
+    word = "".join(part for part in parts if isinstance(part, str))
+    count = [part for part in parts if isinstance(part, int)]
+    return (STAGE[word], *count) if word in STAGE else None
+
+
+def _as_given(labels: Sequence[str], given: list[str], source: str) -> list[str]:
+    exact = set(labels) == set(given)
+    known = {label if exact else tokens(label): label for label in labels}
+    wanted = [name if exact else tokens(name) for name in given]
+    if len(wanted) != len(labels) or set(wanted) != set(known):
+        raise InputError(
+            f"occasions: {source} has the occasions {listing(labels, 20)}. List each of them once."
+        )
+    return [known[name] for name in wanted]

@@ -1,0 +1,231 @@
+"""Responses from files, DataFrames or arrays, joined into one dataset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from simstudy.data.arrays import from_arrays, with_covariates
+from simstudy.data.covariates import person_values
+from simstudy.data.dataset import Dataset
+from simstudy.data.layouts import Records, filled, read_records
+from simstudy.data.names import ItemNames, listing
+from simstudy.data.occasions import in_order, time_points
+from simstudy.data.options import READ_OPTIONS, ReadOptions, as_list
+from simstudy.data.q_matrix import read_q_matrix
+from simstudy.data.scoring import Scorer, canonical
+from simstudy.data.sheets import Sheet, as_text, from_frame, read_sheet
+from simstudy.data.table import Table, split_header
+from simstudy.errors import InputError, unknown
+
+MAX_OCCASIONS = 50
+Source: TypeAlias = str | Path | pd.DataFrame
+
+
+def read_responses(
+    responses: Any,
+    q_matrix: Any,
+    covariates: Any = None,
+    levels: Mapping[str, list[str]] | None = None,
+    **options: Any,
+) -> Dataset:
+    """Read a test. `options` are the fields of `ReadOptions`.
+
+    `responses` is a file, a DataFrame, an array, or a list or mapping of files or DataFrames with
+    one per occasion. `covariates` are column names, a DataFrame or an array. `levels` are the
+    categories of text covariates, the baseline first.
+    """
+    for name in options:
+        if name not in READ_OPTIONS:
+            raise unknown("option", name, READ_OPTIONS)
+    settings = ReadOptions(**options)
+    sources = _sources(responses, settings)
+    if sources is None:
+        dataset = from_arrays(responses, q_matrix, settings)
+        return with_covariates(dataset, covariates, {}, settings, levels)
+    by_name = isinstance(covariates, str | list | tuple)
+    by_name = by_name and all(isinstance(name, str) for name in as_list(covariates))
+    names = as_list(covariates) if by_name else []
+    q = read_q_matrix(q_matrix, settings.q_sheet, settings.encoding)
+    keeps_order = isinstance(responses, Mapping)
+    dataset, values = _from_tables(sources, q, settings, names, keeps_order)
+    given = {name: values[name] for name in names} if by_name else covariates
+    groups = {str(name): values[name] for name in as_list(settings.group)}
+    return with_covariates(dataset, given, groups, settings, levels)
+
+
+def _sources(responses: Any, options: ReadOptions) -> dict[str, Source] | None:
+    """The tables by the names of their occasions, or None for an array."""
+    if isinstance(responses, Source):
+        return {"": responses}
+    if isinstance(responses, Mapping):
+        return {str(label): source for label, source in responses.items()}
+    if not (isinstance(responses, list | tuple) and responses and isinstance(responses[0], Source)):
+        return None
+    labels = [Path(s).stem if isinstance(s, str | Path) else "" for s in responses]
+    given = [as_text(name) for name in as_list(options.occasions)]
+    if len(given) == len(labels) and set(map(canonical, given)) != set(map(canonical, labels)):
+        labels = given
+    if len(set(labels)) < len(labels):
+        labels = [str(position + 1) for position in range(len(labels))]
+    return dict(zip(labels, responses, strict=True))
+
+
+def _from_tables(
+    sources: dict[str, Source],
+    q: pd.DataFrame,
+    options: ReadOptions,
+    covariates: list[str],
+    keeps_order: bool,
+) -> tuple[Dataset, dict[str, np.ndarray]]:
+    items = ItemNames(list(q.index), q.attrs["labels"])
+    scorer = Scorer(items, options)
+    wanted = [*covariates, *as_list(options.group)]
+
+    def interpret(sheet: Sheet) -> Records:
+        table = split_header(sheet, items)
+        return read_records(table, items, scorer, options, set(_present(table, wanted).values()))
+
+    parts = [
+        interpret(from_frame(source, f"responses {label}".strip()))
+        if isinstance(source, pd.DataFrame)
+        else read_sheet(source, interpret, options.sheet, encoding=options.encoding)
+        for label, source in sources.items()
+    ]
+    if len(parts) > 1:
+        parts = [_one_occasion(part, label) for part, label in zip(parts, sources, strict=True)]
+    occasions = _occasions(parts, options.occasions or (list(sources) if keeps_order else None))
+    ids, persons = _persons(parts, repeated=occasions is not None)
+    responses = _placed(parts, persons, len(ids), occasions)
+    values = {}
+    for name in wanted:
+        found = [
+            (part.table, column, rows)
+            for part, rows in zip(parts, persons, strict=True)
+            for column in _present(part.table, [name]).values()
+        ]
+        if not found:
+            parts[0].table.column("covariates" if name in covariates else "group", name)
+        values[name] = person_values(name, found, ids)
+    dataset = Dataset(
+        responses,
+        q.to_numpy(),
+        items.names,
+        list(q.columns),
+        ids,
+        occasions and _as_numbers(occasions),
+        None if occasions is None else time_points(occasions, options.times),
+        ignored=list(dict.fromkeys(name for part in parts for name in _ignored(part, wanted))),
+        notes=list(dict.fromkeys(note for part in parts for note in _notes(part))),
+    )
+    return dataset, values
+
+
+def _present(table: Table, names: list[Any]) -> dict[Any, int]:
+    """The columns of those names that this table has; another occasion's may have the rest."""
+    found = {}
+    for name in names:
+        try:
+            found[name] = table.column("", name)
+        except InputError:
+            continue
+    return found
+
+
+def _one_occasion(part: Records, label: str) -> Records:
+    if part.id_column is None:
+        raise InputError(
+            f"{part.table.name}: a file per occasion needs IDs to join the persons. Give id=COLUMN."
+        )
+    if part.occasions is not None and len(set(part.occasions)) > 1:
+        raise InputError(f"{part.table.name} holds several occasions, so it must be the only file.")
+    return replace(part, occasions=np.full(len(part.rows), label, dtype=object), arranged=True)
+
+
+def _occasions(parts: list[Records], given: Any) -> list[str] | None:
+    labels = [label for p in parts if p.occasions is not None for label in pd.unique(p.occasions)]
+    source = listing(part.table.name for part in parts)
+    if len(labels) > MAX_OCCASIONS:
+        raise InputError(
+            f"{source} has {len(labels)} occasions ({listing(labels, 3)}); the limit is "
+            f"{MAX_OCCASIONS}. Name the column of occasions as time=COLUMN, or say time=false."
+        )
+    return in_order(labels, given, source, parts[0].arranged) if len(labels) > 1 else None
+
+
+def _as_numbers(labels: list[str]) -> list[Any]:
+    whole = all(label.isdecimal() and label == str(int(label)) for label in labels)
+    return [int(label) for label in labels] if whole else labels
+
+
+def _persons(parts: list[Records], repeated: bool) -> tuple[Sequence[Any], list[np.ndarray]]:
+    """The IDs in the order met, and for each table each row's person."""
+    words, shown = [], []
+    for part in parts:
+        table, column = part.table, part.id_column
+        if column is None:
+            rows = np.arange(len(table.body.cells))
+            frame = table.body.frame
+            return (range(1, len(rows) + 1) if frame is None else frame.index), [rows]
+        words.append(table.body.words[filled(table, column, "ID")])
+        frame = table.body.frame
+        own = None if frame is None else frame.iloc[table.body.row_numbers - 1, column]
+        shown.append(words[-1] if own is None else own.to_numpy(dtype=object))
+    codes, distinct = pd.factorize(np.concatenate(words))
+    if repeated:
+        _check_spellings(distinct, parts)
+    first = np.unique(codes, return_index=True)[1]
+    ends = np.cumsum([len(column) for column in words])[:-1]
+    return np.concatenate(shown)[first].tolist(), np.split(codes, ends)
+
+
+def _check_spellings(ids: np.ndarray, parts: list[Records]) -> None:
+    seen: dict[str, str] = {}
+    for name in ids:
+        other = seen.setdefault(name.casefold().lstrip("0"), name)
+        if other != name:
+            raise InputError(
+                f"{listing(part.table.name for part in parts)}: the IDs '{other}' and '{name}' "
+                "differ only in case or leading zeros. Write them alike if they are one person, "
+                "and more clearly apart if they are two."
+            )
+
+
+def _placed(
+    parts: list[Records], persons: list[np.ndarray], n_persons: int, occasions: list[str] | None
+) -> np.ndarray:
+    responses = np.full((n_persons, len(occasions or [0]), parts[0].scores.shape[1]), np.nan)
+    for part, person_of_row in zip(parts, persons, strict=True):
+        person = person_of_row[part.rows]
+        when = np.zeros_like(person)
+        if occasions is not None:
+            when = pd.Index(occasions).get_indexer(part.occasions)
+        for record in np.flatnonzero(pd.Index(when * n_persons + person).duplicated())[:1]:
+            row, column = part.rows[record], part.id_column or 0
+            advice = "If the rows are occasions, give time=COLUMN" if occasions is None else ""
+            raise part.table.error(
+                row,
+                column,
+                f"a second row for ID '{part.table.body.text(row, column)}'. "
+                f"{advice or 'Remove one'}; if these are not the IDs, give id=COLUMN or id=false.",
+            )
+        responses[person, when] = part.scores
+    return responses if occasions else responses[:, 0]
+
+
+def _ignored(part: Records, wanted: list[Any]) -> list[str]:
+    table = part.table
+    used = part.used | set(_present(table, wanted).values())
+    present = np.flatnonzero(table.body.cells.any(axis=0) | np.array(table.header, dtype=bool))
+    return [table.title(column) for column in present.tolist() if column not in used]
+
+
+def _notes(part: Records) -> list[str]:
+    if part.id_column is not None:
+        return [f"IDs: {part.table.title(part.id_column)}", *part.notes]
+    skipped = np.diff(part.table.body.row_numbers).sum() - len(part.table.body.cells) + 1
+    empty = f", not counting {skipped} empty rows" if skipped else ""
+    return [f"IDs: none, so persons are numbered in order{empty}", *part.notes]

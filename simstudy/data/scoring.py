@@ -1,0 +1,119 @@
+"""Cells to scores: 1, 0 or NaN. Any other value needs the user's word."""
+
+import re
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.data.names import ItemNames, listing
+from simstudy.data.options import ReadOptions, as_list
+from simstudy.data.sheets import Sheet, as_text, number, numbers, read_sheet
+from simstudy.data.table import MISSING, Table
+from simstudy.errors import InputError
+
+UNKNOWN = -1.0
+
+
+def canonical(value: Any) -> str:
+    """One spelling for 99, 99.0 and "99", and for "b" and "B"."""
+    text = as_text(value)
+    return text.casefold() if np.isnan(number(text)) else as_text(number(text))
+
+
+class Scorer:
+    def __init__(self, items: ItemNames, options: ReadOptions) -> None:
+        self.codes = {canonical(code) for code in as_list(options.missing)}
+        self.wrong = {canonical(code) for code in as_list(options.wrong)}
+        self.key = None if options.key is None else _key(options.key, items, options.encoding)
+        self.choices = set() if self.key is None else _choices(self.key)
+        for code in self.codes & set(self.key or ("0", "1")):
+            raise InputError(f"missing: '{code}' is a response, so it cannot mean missing too.")
+
+    def meanings(self, words: np.ndarray) -> np.ndarray:
+        """Each word's score. With a key, every option counts as 0 here."""
+        return np.array([self._meaning(canonical(word)) for word in words])
+
+    def _meaning(self, word: str) -> float:
+        if word in self.wrong:
+            return 0.0
+        if word in MISSING or word in self.codes:
+            return np.nan
+        if self.key is not None:
+            return 0.0 if word in self.choices else UNKNOWN
+        return float(word) if word in ("0", "1") else UNKNOWN
+
+    def response_columns(self, table: Table) -> np.ndarray:
+        """Which columns are mostly made of responses."""
+        meanings = self.meanings(table.body.words)
+        known = (meanings >= 0)[table.body.cells].sum(axis=0)
+        return known > (meanings == UNKNOWN)[table.body.cells].sum(axis=0)
+
+    def scores(self, table: Table, columns: list[int], items: np.ndarray) -> np.ndarray:
+        """The columns' scores; `items` gives each cell's item and broadcasts against them."""
+        cells, words = table.body.cells[:, columns], table.body.words
+        scores = self.meanings(words)[cells]
+        unknown = scores == UNKNOWN
+        if unknown.any():
+            row, column = np.argwhere(unknown)[0]
+            advice = self._advice(words[cells[row, column]], int(unknown.sum()))
+            raise table.error(row, columns[column], advice)
+        if self.key is not None:
+            spelled = np.array([canonical(word) for word in words], dtype=object)
+            codes, _ = pd.factorize(np.concatenate([spelled, self.key]))
+            scores[codes[cells] == codes[len(words) :][items]] = 1
+        return scores
+
+    def _advice(self, word: str, count: int) -> str:
+        expected = "0, 1 or missing" if self.key is None else "one of the key's options"
+        others = f" ({count} cells hold such values)" if count > 1 else ""
+        key = " If the cells are chosen options, give the right ones as key=[B,D,...]."
+        return (
+            f"'{word}' is not {expected}{others}. Correct it, or say what it means: "
+            f"missing={word} for no response, wrong={word} for a wrong one."
+        ) + (key if self.key is None and len(word) == 1 else "")
+
+
+def _choices(key: list[str]) -> set[str]:
+    """The key's options and their neighbours, but not the 9 or X that may mean "no answer"."""
+    for series in ("abcdefghijklmnopqrstuvwxyz", "123456789"):
+        if set(key) <= set(series):
+            return set(series[: max(5, series.index(max(key)) + 1)])
+    return set(key)
+
+
+def _key(key: Any, items: ItemNames, encoding: str | None) -> list[str]:
+    if isinstance(key, Path) or (isinstance(key, str) and re.search(r"\.\w+$", key)):
+        key = read_sheet(key, lambda sheet: _key_in(sheet, items), encoding=encoding)
+    if isinstance(key, Mapping | pd.Series):
+        given = {items.find(as_text(name)): value for name, value in key.items()}
+        absent = [name for item, name in enumerate(items.names) if item not in given]
+        if absent:
+            raise InputError(f"key: there is no right option for {listing(absent)}.")
+        key = [given[item] for item in range(len(items))]
+    elif isinstance(key, str | int):
+        key = re.findall(r"[^\s,;]", str(key))
+    answers = [canonical(answer) for answer in key]
+    if len(answers) != len(items) or MISSING.intersection(answers):
+        raise InputError(
+            f"key: give one right option for each of the {len(items)} items, in the Q-matrix's "
+            f"order; there are {sum(answer not in MISSING for answer in answers)}."
+        )
+    return answers
+
+
+def _key_in(sheet: Sheet, items: ItemNames) -> dict[str, str] | list[str]:
+    """Item names with the options beside or below them, or the options alone."""
+    grid = sheet.text(slice(None), sheet.cells.any(axis=0))
+    for lines in (grid, grid.T):
+        for names, answers in pairwise(lines):
+            if sum(items.find(name) is not None for name in names) >= len(items):
+                return dict(zip(names, answers, strict=True))
+            if np.isin(np.arange(1, len(items) + 1), numbers(names)).all():
+                return dict(zip((f"item{name}" for name in names), answers, strict=True))
+    if min(grid.shape) > 1:
+        raise InputError(f"key: {sheet.name} does not name each item of the Q-matrix.")
+    return list(grid.ravel()[-len(items) :] if len(grid.flat[0]) > 1 else grid.ravel())
