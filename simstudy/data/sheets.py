@@ -189,7 +189,7 @@ def _load(
 def _workbook(path: Path, sheet: str | int | None, option: str) -> dict[str, Sheet]:
     from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_path(str(path), load_merged_cells=False)
+    book = CalamineWorkbook.from_path(str(path))
     titles = [title for title in book.sheet_names if Q_SHEET.fullmatch(title)]
     if option != "q_sheet":
         titles = [title for title in book.sheet_names if title not in titles]
@@ -201,7 +201,10 @@ def _workbook(path: Path, sheet: str | int | None, option: str) -> dict[str, She
             raise InputError(f"{option}: {path} has no sheet '{sheet}'. It has: {known}.")
     sheets = {}
     for title in titles:
-        page, name = book.get_sheet_by_name(title), f"{path}, sheet '{title}'"
+        page, name = (
+            book.get_sheet_by_name(title, load_merged_cells=False),
+            f"{path}, sheet '{title}'",
+        )
         if page.end is not None:
             _check_size(name, (page.end[0] + 1) * (page.end[1] + 1))
             sheets[title] = from_rows(page.to_python(skip_empty_area=False), name)
