@@ -11,7 +11,7 @@ from simstudy.data.occasions import names_an_occasion
 from simstudy.data.options import ReadOptions, as_list
 from simstudy.data.scoring import Scorer, canonical
 from simstudy.data.sheets import counts_up, numbers
-from simstudy.data.table import Table
+from simstudy.data.table import MISSING, Table
 from simstudy.errors import InputError
 
 
@@ -71,7 +71,7 @@ def read_records(
 
 def filled(table: Table, column: int, what: str) -> np.ndarray:
     """The cells of a column in which every row needs a value."""
-    blank = np.array([word in ("", ".", "NA") for word in table.body.words])
+    blank = np.array([word.casefold() in MISSING for word in table.body.words])
     for row in np.flatnonzero(blank[table.body.cells[:, column]])[:1]:
         raise table.error(row, column, f"the {what} is missing. Fill it in on every row.")
     return table.body.cells[:, column]
@@ -225,7 +225,11 @@ def _long(
     notes = []
     if (position < 0).any():
         notes.append(f"Ignored items, not in the Q-matrix: {listing(names[position < 0])}.")
-    item_of = position[codes]
+    item_of, counts = position[codes], np.bincount(codes)
+    rare = (position < 0) & (counts < counts[position >= 0].min() / 10)
+    for row in np.flatnonzero(rare[codes])[:1]:
+        problem = f"'{names[codes[row]]}' is rare and not in the Q-matrix. Correct or remove it."
+        raise table.error(row, item, problem)
     table = Table(table.body.take(item_of >= 0), table.header)
     item_of = item_of[item_of >= 0]
     record, _ = pd.factorize(filled(table, person, "ID"))

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.data.sheets import (
+    SUM,
     Sheet,
     counts_up,
     from_frame,
@@ -20,7 +21,6 @@ from simstudy.data.sheets import (
 )
 from simstudy.errors import InputError
 
-SUM = re.compile(r"(row|col|column)?[ _.]?(sums?|totals?|count)\W*|σ|合计|总计", re.IGNORECASE)
 ITEM = re.compile(r"(items?|questions?)[\W_]*(id|name|no|number|\d+)?\W*", re.IGNORECASE)
 ATTRIBUTE = re.compile(r"(attributes?|skills?)[\W_]*\d*", re.IGNORECASE)
 MAX_ATTRIBUTES = 30

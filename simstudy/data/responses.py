@@ -224,8 +224,9 @@ def _ignored(part: Records, wanted: list[Any]) -> list[str]:
 
 
 def _notes(part: Records) -> list[str]:
+    notes = [*part.table.body.notes, *part.notes]
     if part.id_column is not None:
-        return [f"IDs: {part.table.title(part.id_column)}", *part.notes]
+        return [f"IDs: {part.table.title(part.id_column)}", *notes]
     skipped = np.diff(part.table.body.row_numbers).sum() - len(part.table.body.cells) + 1
     empty = f", not counting {skipped} empty rows" if skipped else ""
-    return [f"IDs: none, so persons are numbered in order{empty}", *part.notes]
+    return [f"IDs: none, so persons are numbered in order{empty}", *notes]

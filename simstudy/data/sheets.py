@@ -1,8 +1,10 @@
 """Any supported file, or a DataFrame, as a grid of text cells that remember their place."""
 
+import codecs
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -21,6 +23,7 @@ WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 SEPARATORS = "\t;,| "
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 Q_SHEET = re.compile(r"q([\W_]?mat(rix)?)?", re.IGNORECASE)
+SUM = re.compile(r"(row|col|column)?[ _.]?(sums?|totals?|count)\W*|σ|合计|总计", re.IGNORECASE)
 INVISIBLE = " \t\r\n\u00a0\u3000\u200b\ufeff\x1a"
 
 
@@ -35,6 +38,7 @@ class Sheet:
     widths: np.ndarray | None = None  # the fields on each line of a text file
     headed: bool = False  # the format itself says that the first row names the columns
     frame: pd.DataFrame | None = None  # the caller's own values
+    notes: tuple[str, ...] = ()
 
     def text(self, rows: Any, columns: Any = slice(None)) -> Any:
         return self.words[self.cells[rows, columns]]
@@ -52,6 +56,8 @@ class Sheet:
 
 def number(word: str) -> float:
     """The number that a cell spells, with a decimal point or comma, or NaN."""
+    if not word.isascii():
+        word = unicodedata.normalize("NFKC", word).replace("−", "-")
     if NUMBER.fullmatch(word):
         return float(word.replace(",", "."))
     return {"true": 1.0, "false": 0.0}.get(word.casefold(), np.nan)
@@ -70,7 +76,7 @@ def counts_up(values: np.ndarray) -> bool:
 
 def as_text(value: Any) -> str:
     if isinstance(value, str):
-        return value.strip(INVISIBLE)
+        return unicodedata.normalize("NFC", value.strip(INVISIBLE))
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return "" if value is None or pd.isna(value) is True else str(value)
@@ -214,21 +220,26 @@ def _workbook(path: Path, sheet: str | int | None, option: str) -> dict[str, She
 
 
 def _text(path: Path, encoding: str | None) -> Sheet:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    raw = path.read_bytes()
-    code_pages = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "gb18030"]
-    text = raw.decode(encoding) if encoding else from_bytes(raw, cp_isolation=code_pages).best()
-    if text is None:
+    # A fixed order, since statistical guesses garble the few names among thousands of digits.
+    known = [codecs.lookup(encoding).name] if encoding else []
+    decoded = UnicodeDammit(path.read_bytes(), known, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text:
         raise InputError(
             f"{path} is not text in a known encoding. Give encoding=NAME, or if it is a "
             "spreadsheet, SPSS or Parquet file, its usual ending."
         )
-    lines = io.StringIO(str(text).lstrip("\ufeff"), newline=None).readlines()
+    lines = io.StringIO(text.lstrip("\ufeff"), newline=None).readlines()
     sample = [line for line in islice(lines, 300) if line.strip()]
     separator = max(SEPARATORS, key=lambda candidate: _evidence(sample, candidate))
     _check_size(str(path), sum(line.count(separator) for line in lines))
-    return from_rows(list(_split(lines, separator)), str(path), is_text=True)
+    sheet = from_rows(list(_split(lines, separator)), str(path), is_text=True)
+    used = decoded.original_encoding or ""
+    if encoding or used.startswith(("utf", "ascii")):
+        return sheet
+    return replace(sheet, notes=(f"Read as {used}. If names look wrong, give encoding=NAME.",))
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterable[list[str]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.data.names import ItemNames, listing, tokens
-from simstudy.data.sheets import Sheet, as_text, counts_up, numbers
+from simstudy.data.sheets import SUM, Sheet, as_text, counts_up, numbers
 from simstudy.errors import InputError
 
 MISSING = {"", ".", "na", "n/a", "nan", "<na>", "#n/a", "#null!", "null"}
@@ -128,9 +128,16 @@ def _without_notes(body: Sheet, header: np.ndarray | None) -> Sheet:
         apart = body.row_numbers[row] - body.row_numbers[row - 1] > 1
         text = "".join(body.text(row))
         usual = max(word.count(" ") for word in body.text(slice(end), body.cells[row].argmax()))
-        if text.count(" ") > usual or (apart and " " in text):
-            return body.take(slice(row))
-    return body
+        unseparated = body.widths is not None and body.widths[row] == 1 < body.widths[0]
+        if (
+            text.count(" ") > usual
+            or (apart and " " in text)
+            or (unseparated and not text.isalnum())
+        ):
+            body = body.take(slice(row))
+            break
+    is_total = len(body.cells) and SUM.fullmatch(next(filter(None, body.text(-1))))
+    return body.take(slice(-1)) if is_total else body
 
 
 def _check_widths(body: Sheet, widths: np.ndarray, named: int, width: int) -> None:

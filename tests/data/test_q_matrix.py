@@ -50,10 +50,15 @@ def test_layouts_give_the_clean_matrix(tmp_path, layout):
 
 @pytest.mark.parametrize(
     ("encoding", "name"),
-    [("utf-8-sig", "Größe"), ("utf-16", "Größe"), ("cp1252", "Größe"), ("gbk", "函数的导数")],
+    [("utf-8-sig", "Größe"), ("utf-16", "Größe"), ("cp1252", "Größe"), ("utf-8", "Raë Mîvî ✅")],
 )
 def test_encodings(tmp_path, encoding, name):
     assert read_q_matrix(written(tmp_path, CLEAN.replace("A1", name), encoding)).columns[0] == name
+
+
+def test_other_code_pages_are_named(tmp_path):
+    path = written(tmp_path, CLEAN.replace("A1", "函数"), "gbk")
+    assert read_q_matrix(path, encoding="gbk").columns[0] == "函数"
 
 
 @pytest.mark.parametrize("source", [Q, np.array(Q), FRAME, FRAME.T, FRAME.reset_index()])
