@@ -39,9 +39,23 @@ def from_arrays(responses: Any, q_matrix: Any, options: ReadOptions) -> Dataset:
     return Dataset(scores, q, items, attributes, range(len(scores)), occasions, times)
 
 
+def from_plain_frame(responses: Any, q: pd.DataFrame) -> Dataset | None:
+    """The shortcut for a DataFrame that holds just the items' scores, in the Q-matrix's order."""
+    if not isinstance(responses, pd.DataFrame) or responses.index.dtype.kind != "i":
+        return None
+    items = q.index.tolist()
+    if responses.index.name is not None or responses.columns.tolist() != items:
+        return None
+    try:
+        scores = _scores(responses.to_numpy(), len(items), [])
+    except InputError:  # the full reader names the cell
+        return None
+    return Dataset(scores, q.to_numpy(), items, q.columns.tolist(), responses.index)
+
+
 def _scores(responses: Any, n_items: int, missing: list[Any]) -> np.ndarray:
     try:
-        scores = np.ma.filled(np.asanyarray(responses).astype(float), np.nan)
+        scores = np.ma.filled(np.asanyarray(responses).astype(float, order="C"), np.nan)
         codes = [float(code) for code in missing]
     except (TypeError, ValueError) as error:
         raise InputError(f"responses must be an array of 0, 1 and NaN: {error}.") from None

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 Tokens = tuple[str | int, ...]
 Groups = dict[str, dict[int, int]]  # occasion -> item -> column
@@ -10,6 +11,7 @@ Groups = dict[str, dict[int, int]]  # occasion -> item -> column
 ITEM_WORDS = {"item", "question", "q", "i", "x", "v"}
 
 
+@lru_cache(maxsize=10_000)
 def tokens(name: str) -> Tokens:
     """A name without its case, punctuation and leading zeros: "Pre_01" is ("pre", 1)."""
     parts = re.findall(r"\d+|[^\W\d_]+", name.casefold())

@@ -33,8 +33,14 @@ def read_q_matrix(
     if isinstance(source, str | Path):
         return read_sheet(source, _interpret, sheet, "q_sheet", encoding)
     if isinstance(source, pd.DataFrame):
-        if "labels" in source.attrs and is_q_matrix(source.to_numpy()):
-            return source
+        values = source.to_numpy()
+        if is_q_matrix(values):
+            if "labels" in source.attrs:
+                return source
+            items, attributes = source.index.to_numpy(), source.columns.to_numpy()
+            named = all(isinstance(n, str) and not SUM.fullmatch(n) for n in (*items, *attributes))
+            if named and not _is_transposed(values, items, attributes):
+                return _labelled("q_matrix", values, items, attributes)
         return _interpret(from_frame(source, "q_matrix"))
     if np.ndim(np.array(source, dtype=object)) != 2:
         raise InputError("q_matrix must be a file, a DataFrame, or equally long rows of 0 and 1.")

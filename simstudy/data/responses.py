@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from simstudy.data.arrays import from_arrays, with_covariates
+from simstudy.data.arrays import from_arrays, from_plain_frame, with_covariates
 from simstudy.data.covariates import person_values
 from simstudy.data.dataset import Dataset
 from simstudy.data.layouts import Records, filled, read_records
@@ -50,6 +50,8 @@ def read_responses(
     by_name = by_name and all(isinstance(name, str) for name in as_list(covariates))
     names = as_list(covariates) if by_name else []
     q = read_q_matrix(q_matrix, settings.q_sheet, settings.encoding)
+    if not options and not by_name and (plain := from_plain_frame(responses, q)):
+        return with_covariates(plain, covariates, {}, settings, levels)
     keeps_order = isinstance(responses, Mapping)
     dataset, values = _from_tables(sources, q, settings, names, keeps_order)
     given = {name: values[name] for name in names} if by_name else covariates

@@ -124,12 +124,17 @@ def from_frame(frame: pd.DataFrame, name: str) -> Sheet:
     cells = np.empty((len(frame) + 1, len(header)), dtype=np.int32)
     cells[0] = np.arange(1, len(header) + 1)
     values = ["", *header]
-    for position, (_, column) in enumerate(frame.items()):
+    kinds = frame.dtypes.tolist()
+    for kind in set(kinds):
+        alike = [position for position, other in enumerate(kinds) if other == kind]
+        block = frame if len(alike) == len(kinds) else frame.take(alike, axis=1)
+        numeric = isinstance(kind, np.dtype) and kind.kind in "biuf"
+        flat = block.to_numpy(dtype=None if numeric else object).ravel("F")
         try:
-            codes, distinct = pd.factorize(column)
+            codes, distinct = pd.factorize(flat)
         except TypeError:  # lists and other unhashable cells
-            codes, distinct = pd.factorize(column.map(str))
-        cells[1:, position] = np.where(codes < 0, 0, codes + len(values))
+            codes, distinct = pd.factorize(np.array(list(map(str, flat)), dtype=object))
+        cells[1:, alike] = np.where(codes < 0, 0, codes + len(values)).reshape(len(alike), -1).T
         values.extend(distinct.tolist())
     codes, words = _vocabulary(values)
     return Sheet(name, codes[cells], words, np.arange(len(cells)), headed=True, frame=frame)
