@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from simstudy.report.document import Document, Number, Table
 from simstudy.report.grid import labels, stub_levels
 from simstudy.report.style import Picture
 
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*$)")
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*(e[+-]?\d+)?$)")
 
 
 def files(document: Document, pictures: Mapping[str, Picture]) -> dict[str, str]:
@@ -22,17 +23,25 @@ def files(document: Document, pictures: Mapping[str, Picture]) -> dict[str, str]
 
 def csv_text(frame: pd.DataFrame) -> str:
     """The frame without its index. Text that a spreadsheet would run gets an apostrophe."""
-    safe = frame.rename(columns=_inert)
-    for position, kind in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(kind):
-            column = frame.iloc[:, position].astype(object)
-            if any(_inert(cell) is not cell for cell in column.unique()):
-                safe.isetitem(position, column.map(_inert))
-    return safe.to_csv(index=False, lineterminator="\n")
+    names = [_inert(str(name)) for name in frame.columns]
+    columns = [_column(frame.iloc[:, position]) for position in range(len(names))]
+    # Arrow writes floats ten times as fast as pandas does.
+    content = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(pa.table(columns, names=names), content)
+    return content.getvalue().to_pybytes().decode()
 
 
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def _column(column: pd.Series) -> pa.Array:
+    column = column.infer_objects()
+    if pd.api.types.is_numeric_dtype(column):
+        return pa.array(column, from_pandas=True)
+    codes, distinct = pd.factorize(column)
+    texts = pa.array([_inert(str(cell)) for cell in distinct], pa.string())
+    return texts.take(pa.array(codes, mask=codes < 0))
+
+
+def _inert(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def unpacked(table: Table) -> pd.DataFrame:

@@ -1,0 +1,140 @@
+"""`simstudy.load` and `Run`: a study's stored results, their summaries and their report."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from simstudy.report.ademp import progress
+from simstudy.report.options import Options
+from simstudy.report.reading import in_order
+from simstudy.report.summaries import Summaries
+from simstudy.report.tables import Tables
+from simstudy.report.writers import save, terminal
+from simstudy.report.writers.delimited import csv_text
+from simstudy.study.folder import RunFolder
+
+
+def load(path: str | os.PathLike[str]) -> "Run":
+    """Open a run folder, finished or not. No code of the study's is run."""
+    return Run(path)
+
+
+class Run:
+    """The results that were stored when the folder was opened.
+
+    In a summary, `X_mcse` is the Monte Carlo standard error of measure `X`, and `X_n` the number of
+    replications behind it. Each takes the keywords `include_unconverged`, `level` and `models`.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._folder = RunFolder(path)
+        self._fits: pa.Table = in_order(self._folder, "fits")
+        self._summarised: dict[tuple[Any, ...], Summaries] = {}
+        self.path: Path = self._folder.path
+
+    def __repr__(self) -> str:
+        return f"<Run {self.path}: {progress(self._folder, self._fits)}>"
+
+    @property
+    def study(self) -> dict[str, Any]:
+        """The study file as plain data."""
+        return self._folder.study
+
+    @property
+    def conditions(self) -> dict[str, dict[str, Any]]:
+        """Condition -> factor -> level."""
+        return self._folder.conditions
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        """A row for each fit, failed ones too."""
+        return self._fits.to_pandas()
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """A row for each parameter of each fit. The summaries do not need it in memory."""
+        return in_order(self._folder, "estimates", self._fits).to_pandas()
+
+    @cached_property
+    def measures(self) -> pd.DataFrame:
+        """A row for each other result of each fit."""
+        return in_order(self._folder, "measures", self._fits).to_pandas()
+
+    def recovery(self, by: str = "block", **keys: Any) -> pd.DataFrame:
+        """Bias, MSE, coverage and the rest, for each `block` or each `parameter`."""
+        tables = self._tables({**keys, "by": by})
+        return self._with_factors(tables.estimated(by))
+
+    def classification(self, **keys: Any) -> pd.DataFrame:
+        """Accuracy, P_c and λ for each attribute, their mean, and the whole profile."""
+        return self._with_factors(self._tables(keys).summaries.classification)
+
+    def crossfit(self, **keys: Any) -> pd.DataFrame:
+        """Mean information criteria, and how often each picks each model."""
+        return self._with_factors(self._tables(keys).summaries.crossfit)
+
+    def other_measures(self, **keys: Any) -> pd.DataFrame:
+        """The mean, SD and median of every other measure, and the rejection rate of p-values."""
+        return self._with_factors(self._tables(keys).summaries.measures)
+
+    def differences(self, by: str = "block", **keys: Any) -> pd.DataFrame:
+        """`model` less `versus` on the same data sets, by `block`, `parameter` or `measure`."""
+        if by == "measure":
+            return self._with_factors(self._tables(keys).summaries.measure_pairs)
+        return self._with_factors(self._tables({**keys, "by": by}).summaries.recovery_pairs(by))
+
+    def outcomes(self, **keys: Any) -> pd.DataFrame:
+        """How many fits were used, failed, did not converge, lay on a boundary or warned."""
+        return self._with_factors(self._tables(keys).summaries.outcomes)
+
+    def messages(self, **keys: Any) -> pd.DataFrame:
+        """Each distinct error and warning, its count, and the first replication that gave it."""
+        return self._tables(keys).summaries.messages.copy()
+
+    def summary(self, width: int = terminal.WIDTH, **keys: Any) -> str:
+        """The main tables as plain text. It takes the keywords of `report`."""
+        tables = self._tables(keys, brief=True).for_terminal(width)
+        opening = f"{self.study.get('name', self.path.name)}: {progress(self._folder, self._fits)}."
+        if tables:
+            opening += " Monte Carlo standard errors are in parentheses."
+        return terminal.text([opening, *tables], width)
+
+    def write_tables(self, out: str | os.PathLike[str] | None = None, **keys: Any) -> list[Path]:
+        """Write every summary as CSV, by default into the run's report/ folder."""
+        keys.pop("by", None)
+        frames = {
+            "recovery": self.recovery("block", **keys),
+            "recovery_parameters": self.recovery("parameter", **keys),
+            "classification": self.classification(**keys),
+            "crossfit": self.crossfit(**keys),
+            "measures": self.other_measures(**keys),
+            "pairs_recovery": self.differences("block", **keys),
+            "pairs_measures": self.differences("measure", **keys),
+            "outcomes": self.outcomes(**keys),
+            "messages": self.messages(**keys),
+        }
+        files = {f"{name}.csv": csv_text(frame) for name, frame in frames.items()}
+        return save(files, self._report_folder(out))
+
+    def _report_folder(self, out: str | os.PathLike[str] | None) -> Path:
+        return self.path / "report" if out is None else Path(out).expanduser()
+
+    def _tables(self, keys: dict[str, Any], brief: bool = False) -> Tables:
+        options = Options.parse({**(self.study.get("report") or {}), **keys})
+        key = options.include_unconverged, options.level, options.models
+        if key not in self._summarised:
+            own = self._fits.drop_columns(self._folder.factors).to_pandas()
+            self._summarised[key] = Summaries(self._folder, own, *key)
+        return Tables(self._summarised[key], options, brief)
+
+    def _with_factors(self, tidy: pd.DataFrame) -> pd.DataFrame:
+        """A factor that has the name of one of the summary's columns becomes `grid.NAME`."""
+        levels = pd.DataFrame(self.conditions.values(), list(self.conditions), self._folder.factors)
+        levels = levels.rename(columns=lambda name: f"grid.{name}" if name in tidy else name)
+        tidy = tidy.reset_index(drop=True)
+        factors = levels.loc[tidy["condition"]].reset_index(drop=True)
+        return pd.concat([tidy.iloc[:, :1], factors, tidy.iloc[:, 1:]], axis=1)

@@ -1,0 +1,100 @@
+"""How each measure is headed, scaled and defined in a table."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Entry:
+    heading: str
+    definition: str = ""  # {level} and {alpha} are filled in, as percentages
+    scale: float = 1
+    digits: int = 3  # where there is no Monte Carlo error to go by
+
+
+def _rate(heading: str, definition: str = "") -> Entry:
+    return Entry(f"{heading} %", definition, scale=100, digits=0)
+
+
+_PICKS = "Picks: how often the criterion is lowest for the model; ties are shared."
+RECOVERY = {
+    "truth": Entry("Truth"),
+    "mean": Entry("Mean"),
+    "bias": Entry("Bias", "Bias: mean of estimate − truth."),
+    "abs_bias": Entry("|Bias|", "|Bias|: absolute bias, which does not cancel within a block."),
+    "abs_bias_floor": Entry("|Bias| floor", "|Bias| floor: what Monte Carlo noise alone gives."),
+    "percent_bias": Entry("%Bias", "%Bias: 100 |bias / truth|, undefined at a truth of 0.", 1, 1),
+    "percent_bias_floor": Entry(
+        "Floor", "Floor: the %bias that Monte Carlo noise alone gives an unbiased estimator.", 1, 1
+    ),
+    "mse": Entry("MSE", "MSE: mean squared error."),
+    "rmse": Entry("RMSE", "RMSE: root mean squared error."),
+    "empirical_se": Entry("Empirical SE", "Empirical SE: the SD of the estimates' errors."),
+    "model_se": Entry("Model SE", "Model SE: root mean square of the reported SEs."),
+    "se_error": Entry("SE error %", "SE error: 100 (model SE / empirical SE − 1).", 1, 1),
+    "coverage": _rate("Coverage", "Coverage: of {level} Wald intervals."),
+    "bias_eliminated_coverage": _rate(
+        "Bias-free coverage", "Bias-free coverage: of the mean estimate, in place of the truth."
+    ),
+    "rejection": _rate("Rejects", "Rejects: a Wald test of 0 at {alpha}."),
+    "power": _rate(
+        "Power", "Power: a Wald test of 0 at {alpha} rejects, where the truth is not 0."
+    ),
+    "type_1_error": _rate(
+        "Type I error", "Type I error: a Wald test of 0 at {alpha} rejects, where the truth is 0."
+    ),
+    "median_bias": Entry("Median bias", "Median bias: median of estimate − truth."),
+    "median_abs_error": Entry("Median |error|"),
+    "median_se": Entry("Median SE"),
+    "trimmed_mse": Entry("Trimmed MSE", "Trimmed MSE: without the divergent estimates."),
+    "n_divergent": Entry(
+        "Divergent",
+        "Divergent: estimates whose absolute error is over 5 times its upper quartile.",
+        digits=0,
+    ),
+    "n_infinite": Entry("Infinite", "Infinite estimates enter no measure.", digits=0),
+    "n_boundary": Entry("Boundary", "Boundary: estimates on a boundary.", digits=0),
+}
+CLASSIFICATION = {
+    "accuracy": Entry("Accuracy", "Accuracy: the share classified as they were generated."),
+    "pc": Entry("P_c", "P_c: the mean of the largest posterior probability."),
+    "lambda": Entry("λ", "λ = (P_c − m) / (1 − m), where m is the largest class's share."),
+}
+CROSSFIT = {
+    "n_parameters": Entry("Parameters", digits=0),
+    "log_likelihood": Entry("Log-likelihood", digits=1),
+    **{name: Entry(name.upper(), digits=1) for name in ("aic", "bic", "caic", "sabic")},
+    **{
+        f"{name}_picked": _rate(f"{name.upper()} picks", _PICKS)
+        for name in ("aic", "bic", "caic", "sabic")
+    },
+}
+MEASURES = {
+    "mean": Entry("Mean"),
+    "sd": Entry("SD"),
+    "median": Entry("Median"),
+    "rejection": _rate("Rejects", "Rejects: the p-value is at most {alpha}."),
+}
+DIFFERENCES = {
+    "bias": Entry("Δ bias"),
+    "abs_bias": Entry("Δ |bias|"),
+    "mse": Entry("Δ MSE"),
+    "precision": Entry(
+        "Precision gain %",
+        "Precision gain: 100 (the second model's variance / the first's − 1).",
+        digits=1,
+    ),
+    "coverage": _rate("Δ coverage", "Coverage: of {level} Wald intervals."),
+    "rejection": _rate("Δ rejects", "Rejects: at {alpha}."),
+    "mean": Entry("Δ mean"),
+}
+OUTCOMES = {
+    "n_used": Entry("Used", digits=0),
+    "n_left_out": Entry("Left out", digits=0),
+    "n_not_converged": Entry("Not converged", digits=0),
+    "n_failed": Entry("Failed", digits=0),
+    "n_on_boundary": Entry("On a boundary", digits=0),
+    "n_not_identified": Entry("Not identified", digits=0),
+    "n_rank_checked": Entry("Rank checked", digits=0),
+    "n_warned": Entry("Warned", digits=0),
+    "median_seconds": Entry("Median seconds"),
+}

@@ -1,0 +1,193 @@
+"""A tidy summary arranged as a table: factors in rows or columns, with counts, marks and notes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.report.document import Number, Table
+from simstudy.report.glossary import OUTCOMES, Entry
+from simstudy.report.numbers import as_text
+from simstudy.report.summaries import ATTRIBUTE_MEAN, PROFILE, Summaries
+
+MEASURE = "measure"  # as a dimension: the table's measures
+_COUNTS = {"n_used": "used", "n_left_out": "left out", "n_on_boundary": "on a boundary"}
+_MARKS = {
+    "†": "A few divergent or infinite estimates dominate; see the medians and the trimmed MSE.",
+    "‡": "Some estimates lie on a boundary.",
+    "°": "Without the parameters whose truth is 0.",
+    "*": "From fewer replications than were used, as few as {fewest}.",
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The dimensions are the factors, `model`, `measure` and the tidy frame's `inner` columns.
+
+    One that is not placed goes to the rows, but `measure` goes to the columns.
+    """
+
+    measures: Mapping[str, Entry]
+    inner: Sequence[str] = ()
+    rows: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    max_rows: int = 400  # of the tidy frame
+    brief: bool = False  # leaves the definitions out of the notes
+    headings: Mapping[str, str] = field(default_factory=dict)  # for dimensions
+
+
+def arrange(
+    summaries: Summaries,
+    tidy: pd.DataFrame,
+    layout: Layout,
+    name: str,
+    title: str,
+    notes: Sequence[str] = (),
+) -> Table:
+    records = _head(tidy, layout.max_rows).to_dict("records")
+    factors, levels = summaries.folder.factors, summaries.folder.conditions
+    rows, columns = _dimensions(layout, [*factors, "model", *layout.inner])
+    varying = [
+        c for c in _COUNTS if c in tidy and c not in layout.measures and tidy[c].nunique() > 1
+    ]
+    in_headings = {*factors, "model"} <= set(rows[:-1])
+    measures = {
+        **layout.measures,
+        **{count: OUTCOMES[count] for count in varying if not in_headings},
+    }
+    cells, tallies = {}, {}
+    for record in records:
+        labels = {f: f"{f} = {as_text(levels[record['condition']].get(f))}" for f in factors}
+        if rows[-1] in factors:
+            labels[rows[-1]] = as_text(levels[record["condition"]].get(rows[-1]))
+        labels |= {dimension: record[dimension] for dimension in ("model", *layout.inner)}
+        for measure, entry in measures.items():
+            labels[MEASURE] = entry.heading
+            row = tuple(labels[dimension] for dimension in rows)
+            cells[row, tuple(labels[d] for d in columns)] = _cell(record, measure, entry)
+            tallies[row[:-1]] = _tally(record, varying) if in_headings else ""
+    frame = _pivot(cells, tallies, [layout.headings.get(d, _heading(d, factors)) for d in rows])
+    explained = [
+        *([] if layout.brief else _definitions(summaries, layout, measures)),
+        *notes,
+        *_count_notes(summaries, tidy, varying, layout),
+        *_mark_notes(records, measures, cells),
+    ]
+    if len(records) < len(tidy):
+        explained.append(f"The first {len(records)} of {len(tidy)} rows; the CSV files hold all.")
+    return Table(name, title, frame, explained, groups=len(rows) - 1, error_name="MCSE")
+
+
+def _head(tidy: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The first rows, ending with a whole condition if one fits."""
+    head = tidy.head(most)
+    if len(tidy) <= most:
+        return head
+    whole = head[head["condition"] != tidy["condition"].iloc[most]]
+    return whole if len(whole) else head
+
+
+def _dimensions(layout: Layout, own: list[str]) -> tuple[list[str], list[str]]:
+    known = [*own, MEASURE]
+    columns = [name for name in layout.columns if name in known]
+    rows = [name for name in layout.rows if name in known and name not in columns]
+    rest = [name for name in own if name not in rows + columns]
+    inner = [name for name in rest if name in layout.inner]
+    rows = [*(name for name in rest if name not in inner), *rows, *inner]
+    if MEASURE not in rows + columns:
+        columns.append(MEASURE)
+    if not rows:
+        rows.append(columns.pop())
+    return rows, columns or [rows.pop()]
+
+
+def _heading(dimension: str, factors: list[str]) -> str:
+    return dimension if dimension in factors else dimension.capitalize()
+
+
+def _cell(record: Mapping[Any, Any], measure: str, entry: Entry) -> Any:
+    value, error = record[measure], record.get(f"{measure}_mcse", np.nan)
+    if pd.isna(value):
+        return "undefined" if measure == "percent_bias" and record["n_zero_truth"] else None
+    marked = {
+        "†": measure in ("mse", "rmse") and record.get("swamped"),
+        "‡": measure == "bias" and record.get("n_boundary"),
+        "°": measure == "percent_bias" and record["n_zero_truth"],
+        "*": record.get(f"{measure}_n", np.inf) < record.get("n_used", 0),
+    }
+    mark = "".join(sign for sign, applies in marked.items() if applies)
+    if error > 1e-12 * abs(value):
+        return Number(value * entry.scale, error * entry.scale, mark=mark)
+    return Number(value * entry.scale, digits=entry.digits, mark=mark)
+
+
+def _tally(record: Mapping[Any, Any], varying: list[str]) -> str:
+    shown = [count for count in varying if record[count] or count == "n_used"]
+    return f" ({', '.join(f'{record[c]} {_COUNTS[c]}' for c in shown)})" if shown else ""
+
+
+def _pivot(
+    cells: Mapping[tuple[tuple[str, ...], tuple[str, ...]], Any],
+    tallies: Mapping[tuple[str, ...], str],
+    names: list[str],
+) -> pd.DataFrame:
+    """Rows and columns that would be empty are left out, unless all would be."""
+    filled = [key for key, cell in cells.items() if cell is not None] or list(cells)
+    rows = _ordered([row for row, _ in cells], {row for row, _ in filled})
+    columns = _ordered([column for _, column in cells], {column for _, column in filled})
+    labels = [
+        (*row[:-2], row[-2] + tallies[row[:-1]], row[-1]) if len(row) > 1 else row for row in rows
+    ]
+    return pd.DataFrame(
+        [[cells.get((row, column)) for column in columns] for row in rows],
+        pd.MultiIndex.from_tuples(labels, names=names),
+        pd.MultiIndex.from_tuples(columns),
+        dtype=object,
+    )
+
+
+def _ordered(keys: list[tuple[str, ...]], kept: set[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Sorted level by level, each in order of appearance."""
+    ranks = [
+        {label: rank for rank, label in enumerate(dict.fromkeys(level))}
+        | {ATTRIBUTE_MEAN: len(keys), PROFILE: len(keys) + 1}
+        for level in zip(*keys, strict=True)
+    ]
+    return sorted(kept, key=lambda key: [r[label] for r, label in zip(ranks, key, strict=True)])
+
+
+def _definitions(summaries: Summaries, layout: Layout, measures: Mapping[str, Entry]) -> list[str]:
+    level, alpha = (f"{100 * share:.6g}%" for share in (summaries.level, 1 - summaries.level))
+    texts = [entry.definition.format(level=level, alpha=alpha) for entry in measures.values()]
+    if list(layout.inner) == ["block"]:
+        texts.append("A block's figure is the mean over its parameters.")
+    if not set(measures) <= set(OUTCOMES):
+        texts.insert(0, "Monte Carlo standard errors are in parentheses.")
+    return list(filter(None, dict.fromkeys(texts)))
+
+
+def _count_notes(
+    summaries: Summaries, tidy: pd.DataFrame, varying: list[str], layout: Layout
+) -> list[str]:
+    counts = [c for c in _COUNTS if c in tidy and c not in varying and c not in layout.measures]
+    if "n_used" in layout.measures or not counts + varying:
+        return []
+    parts = [f"{tidy[count].iloc[0]} {_COUNTS[count]}" for count in counts]
+    notes = [f"Replications in every cell: {', '.join(parts)}."] if parts else []
+    if summaries.include_unconverged:
+        notes.append("Fits that did not converge are included.")
+    if tidy["n_left_out"].any():
+        reason = "failed" if summaries.include_unconverged else "failed or did not converge"
+        notes.append(f"Left out: a fit {reason}.")
+    return notes
+
+
+def _mark_notes(
+    records: list[dict[Any, Any]], measures: Mapping[str, Entry], cells: Mapping[Any, Any]
+) -> list[str]:
+    used = {sign for cell in cells.values() if isinstance(cell, Number) for sign in cell.mark}
+    ns = [record.get(f"{measure}_n", 0) for record in records for measure in measures]
+    fewest = min(filter(None, ns), default=0)
+    return [f"{sign} {text.format(fewest=fewest)}" for sign, text in _MARKS.items() if sign in used]

@@ -1,0 +1,47 @@
+"""The choices that shape a report, from the study's `report:` mapping and the user's keys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from simstudy.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Options:
+    """An empty list means all there are, or the table's usual choice."""
+
+    rows: tuple[str, ...] = ()  # factors, `model` or `block`, outermost first
+    columns: tuple[str, ...] = ()
+    measures: tuple[str, ...] = ()
+    blocks: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    formats: tuple[str, ...] = ()
+    by: str = "block"
+    figures: bool = True
+    include_unconverged: bool = False
+    level: float = 0.95  # of intervals; tests are at 1 - level
+
+    @classmethod
+    def parse(cls, keys: Mapping[str, Any]) -> "Options":
+        defaults = {field.name: field.default for field in fields(cls)}
+        for key in keys:
+            if key not in defaults:
+                raise unknown("report key", key, defaults)
+        options = cls(**{key: _value(key, value, defaults[key]) for key, value in keys.items()})
+        if options.by not in ("block", "parameter"):
+            raise InputError(f"by must be block or parameter, not '{options.by}'.")
+        if not 0 < options.level < 1:
+            raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {options.level}.")
+        if both := set(options.rows) & set(options.columns):
+            raise InputError(f"'{min(both)}' is in both rows and columns. Keep it in one of them.")
+        return options
+
+
+def _value(key: str, value: Any, default: Any) -> Any:
+    if isinstance(default, tuple):
+        names = value if isinstance(value, list | tuple) else str(value or "").split(",")
+        return tuple(dict.fromkeys(filter(None, (str(name).strip() for name in names))))
+    if not isinstance(value, type(default)):
+        raise InputError(f"{key} takes a value such as {str(default).lower()}, not '{value}'.")
+    return value

@@ -1,0 +1,144 @@
+"""The performance measures: what each table says of a parameter, a measure or a pair of models.
+
+Each function takes (parameters, replications) matrices. It returns `Statistic`s, which a block
+averages, and plain arrays, of which a block sums the counts and averages the rest.
+"""
+
+from collections.abc import Mapping
+from statistics import NormalDist
+
+import numpy as np
+
+from simstudy.report import statistics as st
+from simstudy.report.statistics import Statistic
+
+Matrices = Mapping[str, np.ndarray]
+Figures = dict[str, Statistic | np.ndarray]
+
+# An error this many times the upper quartile of the absolute errors is a divergent estimate.
+# For normal errors without bias that is 5.75 SDs.
+DIVERGENT = 5
+_FOLDED_MEAN = np.sqrt(2 / np.pi)  # E|Z|
+
+
+def _clean(stored: Matrices) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Estimates, errors and SEs, with what is not finite made missing."""
+    estimate = np.where(np.isfinite(stored["estimate"]), stored["estimate"], np.nan)
+    usable = np.isfinite(stored["se"]) & (stored["se"] >= 0) & ~np.isnan(estimate)
+    return estimate, estimate - stored["truth"], np.where(usable, stored["se"], np.nan)
+
+
+def critical_value(level: float) -> float:
+    return NormalDist().inv_cdf(0.5 + level / 2)
+
+
+def recovery(stored: Matrices, level: float) -> Figures:
+    estimate, error, se = _clean(stored)
+    truth = np.where(np.isnan(error), np.nan, stored["truth"])
+    bias, mse, size = st.mean(error), st.mean(error**2), st.mean(np.abs(truth)).value
+    # Effects worked out from probabilities come to 1e-17 where they are meant to be 0.
+    nothing = 1e-10 * np.sqrt(np.minimum(mse.value, 1))
+    percent = 100 / np.where(size > nothing, size, np.nan)
+    floor = _FOLDED_MEAN * bias.mcse
+    # Errors and estimates have the same spread, unless the truth is drawn anew each time.
+    varying = np.where(bias.n[:, None] > 0, error, estimate)
+    return {
+        "truth": st.mean(truth).value,
+        "mean": st.mean(estimate),
+        "bias": bias,
+        "abs_bias": bias.absolute(),
+        "abs_bias_floor": floor,
+        "percent_bias": bias.absolute().times(percent),
+        "percent_bias_floor": floor * percent,
+        "mse": mse,
+        "rmse": mse.root(),
+        **_inference(estimate, error, varying, se, critical_value(level), truth, nothing),
+        **_robust(error, se),
+        "n_zero_truth": (size <= nothing).astype(int),
+        "n_boundary": np.count_nonzero(stored["boundary"], axis=1),
+        "n_infinite": np.count_nonzero(np.isinf(stored["estimate"]), axis=1),
+    }
+
+
+def _inference(
+    estimate: np.ndarray,
+    error: np.ndarray,
+    varying: np.ndarray,
+    se: np.ndarray,
+    z: float,
+    truth: np.ndarray,
+    nothing: np.ndarray,
+) -> Figures:
+    centre = st.mean(varying)
+    sd, variance, reach = st.spread(varying, centre), st.mean(se**2), z * se
+    rejected = 1 - st.at_most(np.abs(estimate), reach)
+    return {
+        "empirical_se": sd,
+        "model_se": variance.root(),
+        "se_error": st.relative_se_error(variance, sd),
+        "coverage": st.proportion(st.at_most(np.abs(error), reach)),
+        "bias_eliminated_coverage": st.proportion(
+            st.at_most(np.abs(varying - centre.value[:, None]), reach)
+        ),
+        "rejection": st.proportion(rejected),
+        "power": st.proportion(np.where(np.abs(truth) > nothing[:, None], rejected, np.nan)),
+        "type_1_error": st.proportion(
+            np.where(np.abs(truth) <= nothing[:, None], rejected, np.nan)
+        ),
+    }
+
+
+def _robust(error: np.ndarray, se: np.ndarray) -> Figures:
+    distance = np.abs(error)
+    limit = DIVERGENT * st.quantiles(distance)[1](0.75)
+    divergent = distance > np.where(limit > 0, limit, np.inf)[:, None]
+    return {
+        "median_bias": st.median(error),
+        "median_abs_error": st.median(distance),
+        "median_se": st.median(se),
+        "trimmed_mse": st.mean(np.where(divergent, np.nan, error**2)),
+        "n_divergent": np.count_nonzero(divergent, axis=1),
+    }
+
+
+def measured(stored: Matrices, level: float) -> Figures:
+    """For any stored measure. `rejection` means something only if it is a p-value."""
+    value = np.where(np.isfinite(stored["value"]), stored["value"], np.nan)
+    average = st.mean(value)
+    is_probability = ~((value < 0) | (value > 1)).any(axis=1, keepdims=True)
+    alpha = np.where(is_probability, round(1 - level, 12), np.nan)
+    return {
+        "mean": average,
+        "sd": st.spread(value, average),
+        "median": st.median(value),
+        "rejection": st.proportion(st.at_most(value, alpha)),
+    }
+
+
+def recovery_differences(first: Matrices, second: Matrices, level: float) -> Figures:
+    """The first model less the second, over the replications in which both have an estimate."""
+    (estimate, error, se), (their_estimate, their_error, their_se) = _clean(first), _clean(second)
+    z = critical_value(level)
+    ours, theirs = st.mean(error + 0 * their_error), st.mean(their_error + 0 * error)
+    return {
+        "bias": st.difference(ours, theirs),
+        "abs_bias": st.difference(ours.absolute(), theirs.absolute()),
+        "mse": st.mean(error**2 - their_error**2),
+        "precision": st.precision_gain(ours, theirs),
+        "coverage": st.mean(
+            st.at_most(np.abs(error), z * se) - st.at_most(np.abs(their_error), z * their_se)
+        ),
+        "rejection": st.mean(
+            st.at_most(np.abs(their_estimate), z * their_se) - st.at_most(np.abs(estimate), z * se)
+        ),
+    }
+
+
+def measured_differences(first: Matrices, second: Matrices, level: float) -> Figures:
+    gap, alpha = first["value"] - second["value"], round(1 - level, 12)
+    return {
+        "mean": st.mean(np.where(np.isfinite(gap), gap, np.nan)),
+        "rejection": st.mean(
+            st.at_most(first["value"], alpha) - st.at_most(second["value"], alpha)
+        ),
+    }

@@ -1,0 +1,180 @@
+"""Stored rows as matrices, one row for each parameter and one column for each replication.
+
+Files are read one at a time, and only as many conditions are held as fit a budget.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from simstudy.study.folder import RunFolder
+
+BUDGET = 10_000_000  # stored rows in memory at once, at 25 bytes each
+Key = tuple[str, str]  # (block, parameter) or (measure, target)
+_LAYOUTS = {
+    "estimates": (("block", "parameter"), ("truth", "estimate", "se", "boundary")),
+    "measures": (("measure", "target"), ("value",)),
+}
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Which of one condition's fits count."""
+
+    replications: np.ndarray  # sorted
+    used: Mapping[str, np.ndarray]  # model -> a flag for each replication
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One model's results in one condition. What is absent or left out is NaN, or False."""
+
+    rows: dict[Key, int]  # in the estimator's order, with each block's keys together
+    matrices: Mapping[str, np.ndarray]
+
+    @property
+    def n_replications(self) -> int:
+        return next(iter(self.matrices.values())).shape[1]
+
+    def take(self, keys: list[Key]) -> dict[str, np.ndarray]:
+        rows = [self.rows[key] for key in keys]
+        return {name: matrix[rows] for name, matrix in self.matrices.items()}
+
+
+def in_order(folder: RunFolder, table: str, fits: pa.Table | None = None) -> pa.Table:
+    """A whole table by condition, replication and model; only the rows of `fits`, if given."""
+    stored = folder.read(table)
+    places = _places(folder, stored)
+    kept = np.flatnonzero(places >= 0 if fits is None else np.isin(places, _places(folder, fits)))
+    return stored.take(kept[np.argsort(places[kept], kind="stable")])
+
+
+def _places(folder: RunFolder, stored: pa.Table) -> np.ndarray:
+    """A number that orders the fits; negative for those of a design newer than the folder's."""
+    condition, model = (
+        pc.index_in(stored[name], pa.array(known, pa.string())).fill_null(-1).to_numpy()
+        for name, known in (("condition", list(folder.conditions)), ("model", folder.models))
+    )
+    data_set = (condition.astype(np.int64) << 32) + stored["replication"].to_numpy()
+    return np.where(model < 0, -1, data_set * len(folder.models) + model)
+
+
+class _Collector:
+    """A sheet in the making. It grows when a replication brings a parameter not seen before."""
+
+    def __init__(self, replications: np.ndarray, used: np.ndarray) -> None:
+        self.replications, self.used = replications, used
+        self.codes = pd.Index([], dtype=np.int64)
+        self.first_seen = np.empty(0, np.int64)
+        self.matrices: dict[str, np.ndarray] = {}
+
+    def add(
+        self, part: Mapping[str, np.ndarray], where: np.ndarray, names: tuple[str, ...]
+    ) -> None:
+        replications = part["replication"][where]
+        columns = np.searchsorted(self.replications, replications).clip(max=len(self.used) - 1)
+        kept = self.used[columns] & (self.replications[columns] == replications)
+        where, columns = where[kept], columns[kept]
+        codes = pd.Index(part["code"][where])
+        rows = self.codes.get_indexer(codes)
+        if (rows < 0).any():
+            self._grow(codes[rows < 0].unique(), {name: part[name].dtype for name in names})
+            rows = self.codes.get_indexer(codes)
+        # Ordering by the earliest replication keeps the tables free of the order of the files.
+        np.minimum.at(self.first_seen, rows, (columns.astype(np.int64) << 32) + where)
+        for name, matrix in self.matrices.items():
+            matrix[rows, columns] = part[name][where]
+
+    def _grow(self, codes: pd.Index, kinds: Mapping[str, np.dtype]) -> None:
+        self.codes = self.codes.append(codes)
+        self.first_seen = np.append(self.first_seen, np.full(len(codes), np.iinfo(np.int64).max))
+        for name, kind in kinds.items():
+            more = np.full((len(codes), len(self.used)), np.nan if kind.kind == "f" else 0, kind)
+            old = self.matrices.get(name)
+            self.matrices[name] = more if old is None else np.concatenate([old, more])
+
+    def sheet(self, keys: list[Key]) -> Sheet:
+        blocks: dict[str, dict[Key, int]] = {}
+        codes = self.codes.tolist()
+        for row in np.argsort(self.first_seen).tolist():
+            key = keys[codes[row]]
+            blocks.setdefault(key[0], {})[key] = row
+        return Sheet({k: row for rows in blocks.values() for k, row in rows.items()}, self.matrices)
+
+
+def sheets(
+    folder: RunFolder, table: str, usage: Mapping[str, Usage]
+) -> Iterator[tuple[str, dict[str, Sheet]]]:
+    """Each condition, with a sheet for each of its models that has any result."""
+    files = folder.files(table)
+    holds: dict[Path, set[str]] = {}
+    for conditions in _sweeps(files, usage):
+        collectors = {
+            condition: {
+                model: _Collector(usage[condition].replications, used)
+                for model, used in usage[condition].used.items()
+            }
+            for condition in conditions
+        }
+        codes: dict[Key, int] = {}
+        for file in files:
+            if file not in holds or not holds[file].isdisjoint(conditions):
+                holds[file] = _distribute(file, table, codes, collectors)
+        keys = list(codes)
+        for condition in conditions:
+            found = collectors.pop(condition)
+            yield condition, {model: c.sheet(keys) for model, c in found.items() if c.matrices}
+
+
+def _sweeps(files: list[Path], usage: Mapping[str, Usage]) -> list[list[str]]:
+    """The conditions, in groups whose rows are expected to fit the budget."""
+    fits = np.array([len(each.replications) * len(each.used) for each in usage.values()])
+    n_rows = sum(pq.read_metadata(file).num_rows for file in files)
+    sweeps: dict[int, list[str]] = {}
+    for condition, before in zip(usage, np.cumsum(fits) - fits, strict=True):
+        sweeps.setdefault(int(before * n_rows / fits.sum() // BUDGET), []).append(condition)
+    return list(sweeps.values())
+
+
+def _distribute(
+    file: Path, table: str, codes: dict[Key, int], collectors: Mapping[str, dict[str, _Collector]]
+) -> set[str]:
+    """Hand a file's rows to their collectors, and return the conditions that it holds."""
+    key_names, names = _LAYOUTS[table]
+    labels = ["condition", "model", *key_names]
+    with pq.ParquetFile(file, read_dictionary=labels) as source:
+        stored = source.read([*labels, "replication", *names], use_threads=False)
+    if not stored.num_rows:
+        return set()
+    cell_of_row, cells = _pairs(stored, "condition", "model")
+    key_of_row, keys = _pairs(stored, *key_names)
+    part = {name: _numbers(stored[name]) for name in ("replication", *names)}
+    part["code"] = np.array([codes.setdefault(key, len(codes)) for key in keys])[key_of_row]
+    ends = np.cumsum(np.bincount(cell_of_row))[:-1]
+    pieces = np.split(np.argsort(cell_of_row, kind="stable"), ends)
+    for (condition, model), where in zip(cells, pieces, strict=True):
+        if collector := collectors.get(condition, {}).get(model):
+            collector.add(part, where, names)
+    return {condition for condition, _ in cells}
+
+
+def _pairs(stored: pa.Table, first: str, second: str) -> tuple[np.ndarray, list[Key]]:
+    """Each row's index among the distinct pairs of two text columns, and those pairs."""
+    outer, inner = (stored[name].combine_chunks() for name in (first, second))
+    size = len(inner.dictionary)
+    joint = outer.indices.to_numpy().astype(np.int64) * size + inner.indices.to_numpy()
+    index, distinct = pd.factorize(joint)
+    firsts, seconds = outer.dictionary.to_pylist(), inner.dictionary.to_pylist()
+    return index, [(firsts[code // size], seconds[code % size]) for code in distinct.tolist()]
+
+
+def _numbers(column: pa.ChunkedArray) -> np.ndarray:
+    if column.null_count and pa.types.is_boolean(column.type):
+        column = column.fill_null(False)
+    return column.to_numpy()

@@ -1,0 +1,256 @@
+"""A run's stored rows, summarised into tidy data frames. Each stored table is read once."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.errors import unknown
+from simstudy.report import performance, selection
+from simstudy.report.performance import Figures
+from simstudy.report.pooling import Columns, Rows, pool
+from simstudy.report.reading import Key, Sheet, Usage, sheets
+from simstudy.report.selection import CELL, COUNTS
+from simstudy.study.folder import RunFolder
+
+CLASSIFICATION = ("accuracy", "pc", "lambda")
+PROFILE, ATTRIBUTE_MEAN = "profile", "attribute mean"
+MAX_ALL_PAIRS = 8  # with more models than this, each is compared with the first only
+MAX_SAMPLED_CONDITIONS, SAMPLE_SIZE = 6, 1000  # the single estimates that figures show
+_P_VALUE = re.compile(r"(^|_)p(_?val(ue)?)?$", re.IGNORECASE)
+_PAIR = ["condition", "model", "versus"]
+
+
+@dataclass
+class _Pass:
+    """What one reading of a stored table gives."""
+
+    each: pd.DataFrame
+    blocks: pd.DataFrame
+    pairs_each: pd.DataFrame
+    pairs_blocks: pd.DataFrame
+    samples: dict[tuple[str, str, str], dict[str, np.ndarray]] = field(default_factory=dict)
+
+
+class Summaries:
+    """A snapshot: it covers the fits that were stored when it was made."""
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        fits: pd.DataFrame,
+        include_unconverged: bool = False,
+        level: float = 0.95,
+        models: tuple[str, ...] = (),
+    ) -> None:
+        for model in set(models) - set(folder.models):
+            raise unknown("model", model, folder.models)
+        self.folder, self.level, self.include_unconverged = folder, level, include_unconverged
+        self.models = [model for model in folder.models if model in (models or folder.models)]
+        self.fits = fits[fits["model"].isin(self.models)]
+        status = self.fits["status"]
+        self.used = status != "failed" if include_unconverged else status == "converged"
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        return selection.outcomes(self.fits, self.used)
+
+    @cached_property
+    def messages(self) -> pd.DataFrame:
+        return selection.messages(self.fits)
+
+    @cached_property
+    def crossfit(self) -> pd.DataFrame:
+        return selection.crossfit(self.fits, self.used)
+
+    @cached_property
+    def blocks(self) -> pd.DataFrame:
+        return self._judged(self._estimates.blocks)
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        return self._judged(self._estimates.each)
+
+    @property
+    def samples(self) -> dict[tuple[str, str, str], dict[str, np.ndarray]]:
+        """(condition, model, block) -> the first replications' estimates, for a few conditions."""
+        return self._estimates.samples
+
+    @cached_property
+    def measures(self) -> pd.DataFrame:
+        """Every stored measure but those of classification."""
+        table = self._measures.each
+        return self._counted(_rejecting_only_p_values(table[~_is_classification(table)]))
+
+    @cached_property
+    def classification(self) -> pd.DataFrame:
+        long = _with_attribute_means(self._measures.each, self._measures.blocks)
+        long = long[_is_classification(long)]
+        table = long[[*CELL, "target"]].drop_duplicates()
+        for name in CLASSIFICATION:
+            names = {f"mean{end}": name + end for end in ("", "_mcse", "_n")}
+            one = long.loc[long["measure"] == name, [*CELL, "target", *names]]
+            table = table.merge(one.rename(columns=names), how="left", on=[*CELL, "target"])
+            table[f"{name}_n"] = table[f"{name}_n"].fillna(0).astype(int)
+        place = table["target"].map({ATTRIBUTE_MEAN: 1, PROFILE: 2}).fillna(0)
+        return self._counted(table.iloc[np.argsort(place, kind="stable")])
+
+    def recovery_pairs(self, by: str) -> pd.DataFrame:
+        found = self._estimates
+        table = found.pairs_blocks if by == "block" else found.pairs_each
+        return self._pairs_counted(table[(table["bias_n"] > 0) | (table["rejection_n"] > 0)])
+
+    @cached_property
+    def measure_pairs(self) -> pd.DataFrame:
+        table = _with_attribute_means(self._measures.pairs_each, self._measures.pairs_blocks)
+        return self._pairs_counted(_rejecting_only_p_values(table))
+
+    def _judged(self, table: pd.DataFrame) -> pd.DataFrame:
+        swamped = (table["mse"] > 2 * table["trimmed_mse"]) | (table["n_infinite"] > 0)
+        return self._counted(table.assign(swamped=swamped))
+
+    def _counted(self, table: pd.DataFrame) -> pd.DataFrame:
+        return (
+            self.outcomes[CELL].merge(table, on=CELL).merge(self.outcomes[CELL + COUNTS], on=CELL)
+        )
+
+    def _pairs_counted(self, table: pd.DataFrame) -> pd.DataFrame:
+        return self._pair_counts[_PAIR].merge(table, on=_PAIR).merge(self._pair_counts, on=_PAIR)
+
+    @cached_property
+    def _flags(self) -> dict[str, tuple[np.ndarray, dict[str, np.ndarray]]]:
+        """Condition -> its replications, and for each model their (used, on a boundary) flags."""
+        replication, model = self.fits["replication"].to_numpy(), self.fits["model"].to_numpy()
+        flags = np.array([self.used, self.fits["n_boundary"] > 0], bool)
+        found = {}
+        for condition, rows in self.fits.groupby("condition", sort=False).indices.items():
+            replications, column = np.unique(replication[rows], return_inverse=True)
+            models = {}
+            for name in self.models:
+                if (own := model[rows] == name).any():
+                    models[name] = np.zeros((2, len(replications)), bool)
+                    models[name][:, column[own]] = flags[:, rows[own]]
+            found[condition] = replications, models
+        return {name: found[name] for name in self.folder.conditions if name in found}
+
+    @cached_property
+    def _pair_counts(self) -> pd.DataFrame:
+        rows = []
+        for condition, (replications, models) in self._flags.items():
+            for model, versus in self._pairs(models):
+                used = models[model][0] & models[versus][0]
+                troubled = used & (models[model][1] | models[versus][1])
+                tally = used.sum(), len(replications) - used.sum(), troubled.sum()
+                rows.append((condition, model, versus, *tally))
+        counts = ["n_used", "n_left_out", "n_on_boundary"]
+        table = pd.DataFrame(rows, columns=_PAIR + counts)
+        return table.astype(dict.fromkeys(_PAIR, str) | dict.fromkeys(counts, int))
+
+    def _pairs(self, models: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        """Each model against each that the study lists before it."""
+        for versus, model in combinations(models, 2):
+            if len(self.models) <= MAX_ALL_PAIRS or versus == self.models[0]:
+                yield model, versus
+
+    @cached_property
+    def _estimates(self) -> _Pass:
+        labels = ["block", "parameter"]
+        blank = dict.fromkeys(["truth", "estimate", "se", "boundary"], np.zeros((1, 1)))
+        return self._read(
+            "estimates", labels, blank, performance.recovery, performance.recovery_differences
+        )
+
+    @cached_property
+    def _measures(self) -> _Pass:
+        labels, blank = ["measure", "target"], {"value": np.zeros((1, 1))}
+        return self._read(
+            "measures", labels, blank, performance.measured, performance.measured_differences
+        )
+
+    def _read(
+        self,
+        table: str,
+        labels: list[str],
+        blank: Columns,
+        alone: Callable[..., Figures],
+        paired: Callable[..., Figures],
+    ) -> _Pass:
+        usage = {
+            condition: Usage(replications, {name: flags[0] for name, flags in models.items()})
+            for condition, (replications, models) in self._flags.items()
+        }
+        single = _Pooler(CELL, labels, partial(alone, level=self.level))
+        double = _Pooler(_PAIR, labels, partial(paired, level=self.level))
+        sampled = spread_over(list(usage), MAX_SAMPLED_CONDITIONS) if table == "estimates" else []
+        samples: dict[tuple[str, str, str], Columns] = {}
+        for condition, found in sheets(self.folder, table, usage):
+            for model, sheet in found.items():
+                single.add((condition, model), [sheet])
+                if condition in sampled:
+                    samples |= {(condition, model, b): sample for b, sample in _samples(sheet)}
+            for model, versus in self._pairs(found):
+                double.add((condition, model, versus), [found[model], found[versus]])
+        nothing = Sheet({("", ""): 0}, blank)
+        return _Pass(*single.frames([nothing]), *double.frames([nothing] * 2), samples)
+
+
+class _Pooler:
+    def __init__(self, cell: list[str], labels: list[str], measure: Callable[..., Figures]) -> None:
+        self.each, self.blocks = Rows(cell + labels), Rows(cell + labels[:1])
+        self.measure = measure
+
+    def add(self, cell: tuple[str, ...], found: list[Sheet]) -> None:
+        keys = [key for key in found[0].rows if key in found[-1].rows]
+        # A whole profile's figure is no part of the mean over attributes.
+        keys.sort(key=_is_profile)
+        if keys:
+            each, blocks, pooled = pool(self.measure, found, keys, _block)
+            self.each.add(cell, keys, each)
+            self.blocks.add(cell, [(block,) for block in blocks], pooled)
+
+    def frames(self, nothing: list[Sheet]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        each, _, pooled = pool(self.measure, nothing, list(nothing[0].rows))
+        return self.each.frame(each), self.blocks.frame(pooled)
+
+
+def _is_profile(key: Key) -> bool:
+    return key[0] in CLASSIFICATION and key[1] == PROFILE
+
+
+def _block(key: Key) -> str:
+    return f"{key[0]}[{PROFILE}]" if _is_profile(key) else key[0]
+
+
+def _is_classification(table: pd.DataFrame) -> pd.Series:
+    return table["measure"].isin(CLASSIFICATION) & (table["target"] != "")
+
+
+def _rejecting_only_p_values(table: pd.DataFrame) -> pd.DataFrame:
+    is_p = table["measure"].isin(list(filter(_P_VALUE.search, table["measure"].unique())))
+    blanks = {"rejection": np.nan, "rejection_mcse": np.nan, "rejection_n": 0}
+    return table.assign(**{name: table[name].where(is_p, blank) for name, blank in blanks.items()})
+
+
+def _with_attribute_means(each: pd.DataFrame, blocks: pd.DataFrame) -> pd.DataFrame:
+    means = blocks[blocks["measure"].isin(CLASSIFICATION) & (blocks["n_parameters"] > 1)]
+    return pd.concat([each, means.assign(target=ATTRIBUTE_MEAN)[each.columns]], ignore_index=True)
+
+
+def spread_over(names: list[str], most: int) -> list[str]:
+    """At most so many of the names, evenly spaced from the first to the last."""
+    places = np.linspace(0, len(names) - 1, min(most, len(names))).round().astype(int)
+    return [names[place] for place in places]
+
+
+def _samples(sheet: Sheet) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
+    blocks: dict[str, list[int]] = {}
+    for (block, _), row in sheet.rows.items():
+        blocks.setdefault(block, []).append(row)
+    for block, rows in blocks.items():
+        first = slice(max(SAMPLE_SIZE // len(rows), 1))
+        yield block, {name: values[rows, first].ravel() for name, values in sheet.matrices.items()}

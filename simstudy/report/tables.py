@@ -1,0 +1,242 @@
+"""The tables of a study's report, and the shorter ones that the terminal gets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from simstudy.errors import unknown
+from simstudy.report import glossary
+from simstudy.report.document import Table
+from simstudy.report.glossary import Entry
+from simstudy.report.grid import lay_out
+from simstudy.report.layout import MEASURE, Layout, arrange
+from simstudy.report.options import Options
+from simstudy.report.summaries import ATTRIBUTE_MEAN, PROFILE, Summaries
+
+RECOVERY = ("bias", "abs_bias", "percent_bias", "mse")
+INFERENCE = ("rmse", "empirical_se", "model_se", "se_error", "coverage", "power", "type_1_error")
+ROBUST = ("median_bias", "median_abs_error", "trimmed_mse", "n_divergent", "n_boundary")
+CROSSFIT: tuple[str, ...] = ("n_parameters", "aic", "aic_picked", "bic", "bic_picked")
+MAX_MESSAGES, MAX_MESSAGE_LENGTH = 20, 300
+_BRIEF_ROWS = {"crossfit": 100, "classification": 200, "recovery": 120}
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Each method gives one table, or none if the run has nothing for it."""
+
+    summaries: Summaries
+    options: Options
+    brief: bool = False
+
+    def __post_init__(self) -> None:
+        found, options = self.summaries, self.options
+        dimensions = [*found.folder.factors, "model", "block", "attribute", MEASURE]
+        for name in options.rows + options.columns:
+            if name not in dimensions:
+                raise unknown("row or column", name, dimensions)
+        if options.measures:
+            known = [*glossary.RECOVERY, *glossary.CLASSIFICATION, *glossary.CROSSFIT, "precision"]
+            _check("measure", options.measures, [*known, *found.measures["measure"].unique()])
+        if options.blocks and len(found.blocks):
+            _check("block", options.blocks, list(found.blocks["block"].unique()))
+
+    def recovery(self, by: str = "block", measures: Sequence[str] = RECOVERY) -> list[Table]:
+        tidy = self.estimated(by)
+        if by == "parameter":
+            measures = ["truth", *(name for name in measures if name != "abs_bias")]
+        name = "recovery" if by == "block" else "recovery_parameters"
+        chosen = self._chosen(glossary.RECOVERY, measures)
+        if self.options.measures and not {"mean", "rejection"}.isdisjoint(chosen):
+            return self._table(tidy, chosen, [by], name, f"Recovery by {by}", self._pairings())
+        paired = tidy[tidy["bias_n"] > 0]
+        return self._table(paired, chosen, [by], name, f"Recovery by {by}", self._pairings())
+
+    def inference(self) -> list[Table]:
+        tidy = self.estimated("block")
+        chosen = self._extra(INFERENCE if tidy["coverage_n"].any() else INFERENCE[:2])
+        title = "Precision, standard errors and tests by block"
+        paired = tidy[tidy["bias_n"] > 0]
+        return self._table(paired, chosen, ["block"], "inference", title, self._pairings())
+
+    def robust(self) -> list[Table]:
+        tidy = self.estimated("block")
+        tidy = tidy[tidy["swamped"] if self.brief else tidy["bias_n"] > 0]
+        names = [*ROBUST, "n_infinite"] if tidy["n_infinite"].any() else ROBUST
+        title = "Medians, and divergent and boundary estimates"
+        return self._table(tidy, self._extra(names), ["block"], "medians", title)
+
+    def unpaired(self) -> list[Table]:
+        tidy = self.estimated("parameter")
+        tidy = tidy[tidy["bias_n"] == 0]
+        if self.brief:
+            tidy = tidy[tidy["model"].isin(self.own_models())]
+        chosen = self._extra(["mean", "empirical_se", "model_se", "rejection"])
+        title = "Estimates that have no true value to meet"
+        return self._table(tidy, chosen, ["parameter"], "unpaired", title)
+
+    def classification(self) -> list[Table]:
+        tidy = self.summaries.classification.rename(columns={"target": "attribute"})
+        chosen = self._chosen(glossary.CLASSIFICATION, list(glossary.CLASSIFICATION))
+        tables = self
+        if not self.options.rows + self.options.columns:
+            across = replace(self.options, rows=("model", MEASURE), columns=("attribute",))
+            tables = replace(self, options=across)
+            if self.brief:
+                tidy = tidy[tidy["attribute"] != ATTRIBUTE_MEAN]
+        return tables._table(tidy, chosen, ["attribute"], "classification", "Classification")
+
+    def crossfit(self) -> list[Table]:
+        tidy = self.summaries.crossfit
+        usual = CROSSFIT if self.brief else (*CROSSFIT, "caic_picked", "sabic_picked")
+        if tidy["model"].nunique() < 2:
+            usual = tuple(name for name in usual if not name.endswith("_picked"))
+        notes = [] if self.brief else ["A replication enters only if all its models' fits do."]
+        title = "Cross-fit: generating condition by fitted model"
+        return self._table(
+            tidy, self._chosen(glossary.CROSSFIT, usual), [], "crossfit", title, notes
+        )
+
+    def measures(self) -> list[Table]:
+        tidy = self._named(self.summaries.measures)
+        if self.brief and not self.options.measures:
+            tidy = tidy[tidy["name"] != "starts_at_best"]
+        return self._table(tidy, glossary.MEASURES, ["name"], "measures", "Other measures")
+
+    def recovery_pairs(self) -> list[Table]:
+        by = self.options.by
+        tidy = self._in_blocks(self.summaries.recovery_pairs(by))
+        usual = ["abs_bias", "mse", "precision", "coverage"]
+        chosen = {k: v for k, v in self._chosen(glossary.DIFFERENCES, usual).items() if k in tidy}
+        return self._pairs(tidy, chosen, by, "pairs_recovery", "recovery")
+
+    def measure_pairs(self) -> list[Table]:
+        tidy = self.summaries.measure_pairs
+        by_attribute = tidy["measure"].isin(list(glossary.CLASSIFICATION)) & (tidy["target"] != "")
+        tidy = tidy[~by_attribute | tidy["target"].isin([ATTRIBUTE_MEAN, PROFILE])]
+        chosen = {name: glossary.DIFFERENCES[name] for name in ("mean", "rejection")}
+        return self._pairs(self._named(tidy), chosen, "name", "pairs_measures", "other measures")
+
+    def outcomes(self) -> list[Table]:
+        tidy = self.summaries.outcomes
+        chosen = {k: v for k, v in glossary.OUTCOMES.items() if k != "n_left_out"}
+        if self.brief:
+            trouble = ["n_not_converged", "n_failed", "n_not_identified"]
+            tidy = tidy[tidy[trouble].any(axis=1)]
+            chosen = {name: chosen[name] for name in ("n_used", *trouble)}
+        return self._table(tidy, chosen, [], "outcomes", "How the fits went")
+
+    def messages(self) -> list[Table]:
+        tidy = self.summaries.messages
+        shown = tidy.head(5 if self.brief else MAX_MESSAGES)
+        frame = pd.DataFrame(
+            {
+                "Model": shown["model"],
+                "Message": shown["kind"] + ": " + shown["message"].str[:MAX_MESSAGE_LENGTH],
+                "Fits": shown["n_fits"],
+                "First in condition": shown["first_condition"],
+                "Replication": shown["first_replication"],
+            }
+        )
+        notes = ["To run one again: simstudy replay RUN condition=ID replication=R."]
+        if len(shown) < len(tidy):
+            notes.append(f"The first {len(shown)} of {len(tidy)}; messages.csv holds all.")
+        return [Table("messages", "Errors and warnings", frame, notes)] if len(tidy) else []
+
+    def for_terminal(self, width: int) -> list[Table]:
+        by = self.options.by
+        recovery = self.recovery(by, (*RECOVERY, "coverage"))
+        if any(lay_out(table).least_width > width for table in recovery):
+            recovery = self.recovery(by)
+        own = self.own_models()
+        return [
+            *recovery,
+            *self.robust(),
+            *self.unpaired(),
+            *self.classification(),
+            *self.measures(),
+            *self.crossfit(),
+            *(self.recovery_pairs() + self.measure_pairs() if own else []),
+            *self.outcomes(),
+            *self.messages(),
+        ]
+
+    def estimated(self, by: str) -> pd.DataFrame:
+        return self._in_blocks(
+            self.summaries.blocks if by == "block" else self.summaries.parameters
+        )
+
+    def own_models(self) -> set[str]:
+        """The models that are a user's own code."""
+        entries = self.summaries.folder.design["conditions"].values()
+        return {model for e in entries for model, part in e["fit"].items() if part.get("target")}
+
+    def _in_blocks(self, tidy: pd.DataFrame) -> pd.DataFrame:
+        return tidy[tidy["block"].isin(self.options.blocks)] if self.options.blocks else tidy
+
+    def _named(self, tidy: pd.DataFrame) -> pd.DataFrame:
+        if self.options.measures:
+            tidy = tidy[tidy["measure"].isin(self.options.measures)]
+        target = ("[" + tidy["target"] + "]").where(tidy["target"] != "", "")
+        return tidy.assign(name=tidy["measure"] + target)
+
+    def _chosen(self, known: Mapping[str, Entry], usual: Sequence[str]) -> dict[str, Entry]:
+        return entries(known, self.options.measures or usual)
+
+    def _extra(self, names: Sequence[str]) -> dict[str, Entry]:
+        """A further table's measures. Those that a user chooses all go into the recovery table."""
+        return {} if self.options.measures else entries(glossary.RECOVERY, names)
+
+    def _pairings(self) -> list[str]:
+        return pairings(self.summaries)
+
+    def _pairs(
+        self, tidy: pd.DataFrame, chosen: Mapping[str, Entry], inner: str, name: str, what: str
+    ) -> list[Table]:
+        tidy = tidy.assign(model=tidy["model"] + " − " + tidy["versus"])
+        title = f"Differences between models on the same data sets: {what}"
+        return self._table(tidy, chosen, [inner], name, title)
+
+    def _table(
+        self,
+        tidy: pd.DataFrame,
+        measures: Mapping[str, Entry],
+        inner: Sequence[str],
+        name: str,
+        title: str,
+        notes: Sequence[str] = (),
+    ) -> list[Table]:
+        if tidy.empty or not measures:
+            return []
+        options = self.options
+        layout = Layout(
+            measures, inner, options.rows, options.columns, headings={"name": "Measure"}
+        )
+        if self.brief:
+            layout = replace(layout, brief=True, max_rows=_BRIEF_ROWS.get(name, 60))
+        return [arrange(self.summaries, tidy, layout, name, title, notes)]
+
+
+def entries(known: Mapping[str, Entry], names: Sequence[str]) -> dict[str, Entry]:
+    """Those of the names that are known. %bias is never shown without its floor."""
+    wanted = [n + end for n in names for end in ("", "_floor")[: 1 + (n == "percent_bias")]]
+    return {name: known[name] for name in wanted if name in known}
+
+
+def pairings(summaries: Summaries) -> list[str]:
+    """A note for each model whose blocks the study itself pairs with the truth's."""
+    notes = [
+        f"As the study declares, {model} has {ours} compared with the true {true}."
+        for entry in summaries.folder.design["conditions"].values()
+        for model, part in entry["fit"].items()
+        for ours, true in part["pair"].items()
+        if true and model in summaries.models
+    ]
+    return list(dict.fromkeys(notes))
+
+
+def _check(what: str, names: Sequence[str], known: Sequence[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise unknown(what, name, known)
