@@ -6,14 +6,20 @@ from typing import Any
 # Imported on first use, so that `simstudy --help` does not wait for NumPy.
 _EXPORTS = {
     "Data": "simstudy.study.contracts",
+    "Document": "simstudy.report.document",
     "Estimate": "simstudy.study.contracts",
+    "Figure": "simstudy.report.document",
     "Fit": "simstudy.api.fitting",
     "InputError": "simstudy.errors",
+    "Number": "simstudy.report.document",
     "Run": "simstudy.api.results",
+    "Section": "simstudy.report.document",
+    "Table": "simstudy.report.document",
     "Truth": "simstudy.study.contracts",
     "fit": "simstudy.api.fitting",
     "load": "simstudy.api.results",
     "run": "simstudy.api.running",
+    "write_document": "simstudy.report.writers",
 }
 __all__ = list(_EXPORTS)
 

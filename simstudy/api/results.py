@@ -1,6 +1,7 @@
 """`simstudy.load` and `Run`: a study's stored results, their summaries and their report."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ import pandas as pd
 import pyarrow as pa
 
 from simstudy.report.ademp import progress
+from simstudy.report.document import Document, Table
 from simstudy.report.options import Options
 from simstudy.report.reading import in_order
+from simstudy.report.study_report import study_report, write_report
 from simstudy.report.summaries import Summaries
 from simstudy.report.tables import Tables
-from simstudy.report.writers import save, terminal
-from simstudy.report.writers.delimited import csv_text
+from simstudy.report.writers import FORMATS, check_formats, save, terminal
+from simstudy.report.writers.delimited import csv_bytes
 from simstudy.study.folder import RunFolder
 
 
@@ -95,13 +98,13 @@ class Run:
         """Each distinct error and warning, its count, and the first replication that gave it."""
         return self._tables(keys).summaries.messages.copy()
 
-    def summary(self, width: int = terminal.WIDTH, **keys: Any) -> str:
+    def summary(self, **keys: Any) -> str:
         """The main tables as plain text. It takes the keywords of `report`."""
-        tables = self._tables(keys, brief=True).for_terminal(width)
+        tables = self._tables(keys, brief=True).for_terminal(terminal.WIDTH)
         opening = f"{self.study.get('name', self.path.name)}: {progress(self._folder, self._fits)}."
         if tables:
             opening += " Monte Carlo standard errors are in parentheses."
-        return terminal.text([opening, *tables], width)
+        return terminal.text([opening, *tables])
 
     def write_tables(self, out: str | os.PathLike[str] | None = None, **keys: Any) -> list[Path]:
         """Write every summary as CSV, by default into the run's report/ folder."""
@@ -117,15 +120,40 @@ class Run:
             "outcomes": self.outcomes(**keys),
             "messages": self.messages(**keys),
         }
-        files = {f"{name}.csv": csv_text(frame) for name, frame in frames.items()}
+        files = {f"{name}.csv": csv_bytes(frame) for name, frame in frames.items()}
         return save(files, self._report_folder(out))
+
+    def document(self, **keys: Any) -> Document:
+        """The whole report, in no format yet. It takes the keywords of `report`."""
+        return study_report(self._tables(keys), progress(self._folder, self._fits))
+
+    def report(self, out: str | os.PathLike[str] | None = None, **keys: Any) -> list[Path]:
+        """Write the tables, figures and methods summary, by default into the run's report/ folder.
+
+        `rows` and `columns` place the factors, `model`, `block`, `attribute` and `measure`.
+        `measures`, `blocks`, `models` and `formats` choose among those there are.
+        """
+        formats = self._options(keys).formats or tuple(FORMATS)
+        check_formats(formats)
+        document = self.document(**keys)
+        summaries = self.write_tables(out, **keys) if "csv" in formats else []
+        return summaries + write_report(document, self._report_folder(out), formats)
+
+    def tabulate(
+        self, summary: pd.DataFrame, measures: Sequence[str], title: str = "", **keys: Any
+    ) -> Table:
+        """Any rows of `recovery`, `classification` or `crossfit`, arranged as in a report."""
+        return self._tables(keys).custom(summary, measures, title)
+
+    def _options(self, keys: dict[str, Any]) -> Options:
+        return Options.parse({**(self.study.get("report") or {}), **keys})
 
     def _report_folder(self, out: str | os.PathLike[str] | None) -> Path:
         return self.path / "report" if out is None else Path(out).expanduser()
 
     def _tables(self, keys: dict[str, Any], brief: bool = False) -> Tables:
-        options = Options.parse({**(self.study.get("report") or {}), **keys})
-        key = options.include_unconverged, options.level, options.models
+        options = self._options(keys)
+        key = options.include_unconverged, options.level, options.models, options.condition
         if key not in self._summarised:
             own = self._fits.drop_columns(self._folder.factors).to_pandas()
             self._summarised[key] = Summaries(self._folder, own, *key)

@@ -1,8 +1,18 @@
 """A study's methods in the order of Morris et al.: aims, data, estimands, methods, performance."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
 import pyarrow as pa
 
+from simstudy.report.document import Part, Table
+from simstudy.report.numbers import as_text
+from simstudy.report.summaries import Summaries
+from simstudy.report.tables import pairings
 from simstudy.study.folder import RunFolder
+
+MAX_VALUES = 12  # of a list, or of a setting that varies
 
 
 def counted(n: int, noun: str) -> str:
@@ -23,3 +33,147 @@ def progress(folder: RunFolder, fits: pa.Table) -> str:
     if folder.design["precision"]:
         return text if folder.provenance["sessions"][-1]["finished"] else f"{text}; unfinished"
     return f"{text}; unfinished, with {counted(missing, 'fit')} to go" if missing else text
+
+
+def methods_summary(summaries: Summaries) -> list[Part]:
+    folder = summaries.folder
+    conditions = folder.design["conditions"]
+    aim = "The study states none; `description` in the study file would give them."
+    generators = {name: entry["generate"] for name, entry in conditions.items()}
+    fitted = [
+        (model, *setting)
+        for model in summaries.models
+        for setting in _settings(
+            folder, {n: e["fit"][model] for n, e in conditions.items() if model in e["fit"]}
+        )
+    ]
+    return [
+        f"Aims. {folder.study.get('description') or aim}",
+        f"Data. {_design(summaries)}",
+        *_settings_table("generator", "The generator", _settings(folder, generators), []),
+        f"Estimands. {_estimands(summaries)}",
+        f"Methods. Each data set was analysed by {', '.join(summaries.models)}.",
+        *_settings_table("methods", "The fitted models", fitted, ["Model"]),
+        f"Performance. {_performance(summaries)}",
+        f"Seeds and versions. {_provenance(folder)}",
+    ]
+
+
+def _design(summaries: Summaries) -> str:
+    folder = summaries.folder
+    factors = "; ".join(
+        f"{factor} ({_listed([levels.get(factor) for levels in folder.conditions.values()])})"
+        for factor in folder.factors
+    )
+    size = counted(len(folder.conditions), "condition")
+    text = f"The study has {size}, from {factors}." if factors else f"The study has {size}."
+    stored = summaries.fits.groupby("condition")["replication"].nunique()
+    if len(stored):
+        least, most = stored.min(), stored.max()
+        count = counted(most, "replication")
+        text += f" Each has {count if least == most else f'{least:,} to {count}'}."
+    if precision := folder.design["precision"]:
+        target = ", ".join(f"{key} = {_value(value)}" for key, value in precision.items() if value)
+        text += f" Their number was set by a target precision ({target})."
+    return text
+
+
+def _settings(folder: RunFolder, steps: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each key of a generator or estimator, with its value or how that varies over conditions."""
+    values: dict[str, dict[str, str]] = {}
+    for condition, step in steps.items():
+        keys = {"function": step["target"], **step["keys"]} if step["target"] else step["keys"]
+        for key, value in _flat(keys):
+            values.setdefault(key, dict.fromkeys(steps, "not set"))[condition] = _value(value)
+    return [(key, _variation(folder, by_condition)) for key, by_condition in values.items()]
+
+
+def _variation(folder: RunFolder, values: Mapping[str, str]) -> str:
+    distinct = list(dict.fromkeys(values.values()))
+    if len(distinct) == 1:
+        return distinct[0]
+    for factor in folder.factors:
+        levels = [as_text(folder.design["conditions"][n]["levels"].get(factor)) for n in values]
+        pairs = list(dict.fromkeys(zip(levels, values.values(), strict=True)))
+        if len(pairs) == len(set(levels)):
+            if all(level == value for level, value in pairs):
+                return f"the level of {factor}"
+            return f"by {factor}: {_listed([f'{v} ({level})' for level, v in pairs], '; ')}"
+    return f"by condition: {_listed(distinct, '; ')}"
+
+
+def _flat(keys: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in keys.items():
+        if isinstance(value, Mapping) and 0 < len(value) <= MAX_VALUES:
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"{counted(len(value), 'value')} (see study.yaml)"
+    if not isinstance(value, list):
+        return as_text(value)
+    if any(isinstance(item, list | Mapping) for item in value):
+        return f"{counted(len(value), 'row')} (see study.yaml)"
+    return _abridged([as_text(item) for item in value], ", ")
+
+
+def _listed(values: list[Any], separator: str = ", ") -> str:
+    return _abridged(list(dict.fromkeys(map(as_text, values))), separator)
+
+
+def _abridged(texts: list[str], separator: str) -> str:
+    more = [f"… ({len(texts)} in all)"] if len(texts) > MAX_VALUES else []
+    return separator.join(texts[:MAX_VALUES] + more)
+
+
+def _settings_table(name: str, title: str, rows: list[Any], outer: list[str]) -> list[Table]:
+    frame = pd.DataFrame(rows, columns=[*outer, "Setting", "Value"]).set_index([*outer, "Setting"])
+    notes = ["A setting that is not listed has its default."]
+    return [Table(f"design_{name}", title, frame, notes)] if rows else []
+
+
+def _estimands(summaries: Summaries) -> str:
+    paired = summaries.blocks[summaries.blocks["bias_n"] > 0]
+    sizes = paired.groupby("block", sort=False)["n_parameters"].max()
+    blocks = [f"{block} ({counted(size, 'parameter')})" for block, size in sizes.items()]
+    sentences = [f"Estimates met the generating values of {_listed(blocks)}."] if blocks else []
+    sentences += pairings(summaries.folder, paired)
+    if len(summaries.classification):
+        sentences.append("Persons' attribute profiles were a target of classification.")
+    if len(summaries.crossfit):
+        sentences.append("The generating model was a target of selection.")
+    if len(summaries.measures):
+        sentences.append(f"Also recorded: {_listed(list(summaries.measures['measure']))}.")
+    return " ".join(sentences) or "No result is stored yet."
+
+
+def _performance(summaries: Summaries) -> str:
+    outcomes = summaries.outcomes
+    failed, stalled, boundary = (
+        outcomes[count].sum() for count in ("n_failed", "n_not_converged", "n_on_boundary")
+    )
+    return (
+        "The notes to the tables define the measures. Monte Carlo standard errors follow Morris, "
+        "White and Crowther (2019, Statistics in Medicine 38, 2074–2102); those of a block allow "
+        "for the correlation between its parameters. Figures are rounded to the first digit of "
+        f"their error, or the second if the first is 1. Of {counted(len(summaries.fits), 'fit')}, "
+        f"{failed:,} failed and {stalled:,} did not converge; the latter were "
+        f"{'included' if summaries.include_unconverged else 'left out too'}. Of those used, "
+        f"{boundary:,} had an estimate on a boundary. No data set was drawn again."
+    )
+
+
+def _provenance(folder: RunFolder) -> str:
+    software = [
+        ", ".join(f"{name} {version}" for name, version in session["packages"].items())
+        + f" on Python {session['python']} ({session['platform']})"
+        for session in folder.provenance["sessions"]
+    ]
+    seed = (
+        f"The seed was {folder.design['seed']}. Each replication has its own random streams, "
+        "derived from the seed, its design and its number."
+    )
+    return f"{seed} Computed with {_listed(software, '; and with ')}." if software else seed

@@ -18,6 +18,7 @@ class Options:
     models: tuple[str, ...] = ()
     formats: tuple[str, ...] = ()
     by: str = "block"
+    condition: str = ""  # the one that figures of single estimates show
     figures: bool = True
     include_unconverged: bool = False
     level: float = 0.95  # of intervals; tests are at 1 - level
@@ -39,9 +40,16 @@ class Options:
 
 
 def _value(key: str, value: Any, default: Any) -> Any:
+    """From Python's own types, or from text as it is typed on the command line."""
     if isinstance(default, tuple):
-        names = value if isinstance(value, list | tuple) else str(value or "").split(",")
+        names = (
+            value if isinstance(value, list | tuple) else str(value or "").strip("[]").split(",")
+        )
         return tuple(dict.fromkeys(filter(None, (str(name).strip() for name in names))))
-    if not isinstance(value, type(default)):
-        raise InputError(f"{key} takes a value such as {str(default).lower()}, not '{value}'.")
-    return value
+    try:
+        if isinstance(default, bool):
+            return {"true": True, "false": False}[str(value).lower()]
+        return type(default)(value)
+    except (KeyError, TypeError, ValueError):
+        example = str(default).lower()
+        raise InputError(f"{key} takes a value such as {example}, not '{value}'.") from None

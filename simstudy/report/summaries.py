@@ -21,7 +21,7 @@ from simstudy.study.folder import RunFolder
 CLASSIFICATION = ("accuracy", "pc", "lambda")
 PROFILE, ATTRIBUTE_MEAN = "profile", "attribute mean"
 MAX_ALL_PAIRS = 8  # with more models than this, each is compared with the first only
-MAX_SAMPLED_CONDITIONS, SAMPLE_SIZE = 6, 1000  # the single estimates that figures show
+SAMPLE_SIZE = 600  # the single estimates of a block that a figure shows
 _P_VALUE = re.compile(r"(^|_)p(_?val(ue)?)?$", re.IGNORECASE)
 _PAIR = ["condition", "model", "versus"]
 
@@ -34,7 +34,7 @@ class _Pass:
     blocks: pd.DataFrame
     pairs_each: pd.DataFrame
     pairs_blocks: pd.DataFrame
-    samples: dict[tuple[str, str, str], dict[str, np.ndarray]] = field(default_factory=dict)
+    samples: dict[tuple[str, str], Columns] = field(default_factory=dict)
 
 
 class Summaries:
@@ -47,14 +47,18 @@ class Summaries:
         include_unconverged: bool = False,
         level: float = 0.95,
         models: tuple[str, ...] = (),
+        shown: str = "",
     ) -> None:
         for model in set(models) - set(folder.models):
             raise unknown("model", model, folder.models)
+        if shown and shown not in folder.conditions:
+            raise unknown("condition", shown, folder.conditions)
         self.folder, self.level, self.include_unconverged = folder, level, include_unconverged
         self.models = [model for model in folder.models if model in (models or folder.models)]
         self.fits = fits[fits["model"].isin(self.models)]
         status = self.fits["status"]
         self.used = status != "failed" if include_unconverged else status == "converged"
+        self.shown = shown or next(iter(self.fits["condition"][self.used]), "")
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
@@ -77,8 +81,8 @@ class Summaries:
         return self._judged(self._estimates.each)
 
     @property
-    def samples(self) -> dict[tuple[str, str, str], dict[str, np.ndarray]]:
-        """(condition, model, block) -> the first replications' estimates, for a few conditions."""
+    def samples(self) -> dict[tuple[str, str], Columns]:
+        """(model, block) -> the first replications' estimates in the `shown` condition."""
         return self._estimates.samples
 
     @cached_property
@@ -186,13 +190,12 @@ class Summaries:
         }
         single = _Pooler(CELL, labels, partial(alone, level=self.level))
         double = _Pooler(_PAIR, labels, partial(paired, level=self.level))
-        sampled = spread_over(list(usage), MAX_SAMPLED_CONDITIONS) if table == "estimates" else []
-        samples: dict[tuple[str, str, str], Columns] = {}
+        samples: dict[tuple[str, str], Columns] = {}
         for condition, found in sheets(self.folder, table, usage):
             for model, sheet in found.items():
                 single.add((condition, model), [sheet])
-                if condition in sampled:
-                    samples |= {(condition, model, b): sample for b, sample in _samples(sheet)}
+                if condition == self.shown:
+                    samples |= {(model, block): sample for block, sample in _samples(sheet)}
             for model, versus in self._pairs(found):
                 double.add((condition, model, versus), [found[model], found[versus]])
         nothing = Sheet({("", ""): 0}, blank)
@@ -239,12 +242,6 @@ def _rejecting_only_p_values(table: pd.DataFrame) -> pd.DataFrame:
 def _with_attribute_means(each: pd.DataFrame, blocks: pd.DataFrame) -> pd.DataFrame:
     means = blocks[blocks["measure"].isin(CLASSIFICATION) & (blocks["n_parameters"] > 1)]
     return pd.concat([each, means.assign(target=ATTRIBUTE_MEAN)[each.columns]], ignore_index=True)
-
-
-def spread_over(names: list[str], most: int) -> list[str]:
-    """At most so many of the names, evenly spaced from the first to the last."""
-    places = np.linspace(0, len(names) - 1, min(most, len(names))).round().astype(int)
-    return [names[place] for place in places]
 
 
 def _samples(sheet: Sheet) -> Iterator[tuple[str, dict[str, np.ndarray]]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from simstudy.errors import unknown
+from simstudy.errors import InputError, unknown
 from simstudy.report import glossary
 from simstudy.report.document import Table
 from simstudy.report.glossary import Entry
@@ -13,6 +13,7 @@ from simstudy.report.grid import lay_out
 from simstudy.report.layout import MEASURE, Layout, arrange
 from simstudy.report.options import Options
 from simstudy.report.summaries import ATTRIBUTE_MEAN, PROFILE, Summaries
+from simstudy.study.folder import RunFolder
 
 RECOVERY = ("bias", "abs_bias", "percent_bias", "mse")
 INFERENCE = ("rmse", "empirical_se", "model_se", "se_error", "coverage", "power", "type_1_error")
@@ -48,17 +49,16 @@ class Tables:
             measures = ["truth", *(name for name in measures if name != "abs_bias")]
         name = "recovery" if by == "block" else "recovery_parameters"
         chosen = self._chosen(glossary.RECOVERY, measures)
-        if self.options.measures and not {"mean", "rejection"}.isdisjoint(chosen):
-            return self._table(tidy, chosen, [by], name, f"Recovery by {by}", self._pairings())
-        paired = tidy[tidy["bias_n"] > 0]
-        return self._table(paired, chosen, [by], name, f"Recovery by {by}", self._pairings())
+        if not self.options.measures or {"mean", "rejection"}.isdisjoint(chosen):
+            tidy = tidy[tidy["bias_n"] > 0]
+        return self._table(tidy, chosen, [by], name, f"Recovery by {by}", self._pairings(tidy))
 
     def inference(self) -> list[Table]:
         tidy = self.estimated("block")
         chosen = self._extra(INFERENCE if tidy["coverage_n"].any() else INFERENCE[:2])
         title = "Precision, standard errors and tests by block"
         paired = tidy[tidy["bias_n"] > 0]
-        return self._table(paired, chosen, ["block"], "inference", title, self._pairings())
+        return self._table(paired, chosen, ["block"], "inference", title, self._pairings(paired))
 
     def robust(self) -> list[Table]:
         tidy = self.estimated("block")
@@ -144,6 +144,16 @@ class Tables:
             notes.append(f"The first {len(shown)} of {len(tidy)}; messages.csv holds all.")
         return [Table("messages", "Errors and warnings", frame, notes)] if len(tidy) else []
 
+    def custom(self, tidy: pd.DataFrame, measures: Sequence[str], title: str) -> Table:
+        tidy = tidy.rename(columns={"target": "attribute"})
+        inner = [name for name in ("parameter", "block", "attribute") if name in tidy][:1]
+        known = glossary.RECOVERY | glossary.CLASSIFICATION | glossary.CROSSFIT
+        _check("measure", measures, [name for name in known if name in tidy])
+        notes = self._pairings(tidy) if "bias" in tidy else []
+        for table in self._table(tidy, entries(known, measures), inner, "table", title, notes):
+            return table
+        raise InputError("there are no rows or no measures to tabulate.")
+
     def for_terminal(self, width: int) -> list[Table]:
         by = self.options.by
         recovery = self.recovery(by, (*RECOVERY, "coverage"))
@@ -188,8 +198,8 @@ class Tables:
         """A further table's measures. Those that a user chooses all go into the recovery table."""
         return {} if self.options.measures else entries(glossary.RECOVERY, names)
 
-    def _pairings(self) -> list[str]:
-        return pairings(self.summaries)
+    def _pairings(self, tidy: pd.DataFrame) -> list[str]:
+        return pairings(self.summaries.folder, tidy)
 
     def _pairs(
         self, tidy: pd.DataFrame, chosen: Mapping[str, Entry], inner: str, name: str, what: str
@@ -224,14 +234,15 @@ def entries(known: Mapping[str, Entry], names: Sequence[str]) -> dict[str, Entry
     return {name: known[name] for name in wanted if name in known}
 
 
-def pairings(summaries: Summaries) -> list[str]:
-    """A note for each model whose blocks the study itself pairs with the truth's."""
+def pairings(folder: RunFolder, recovery: pd.DataFrame) -> list[str]:
+    """Notes on those of the blocks that the study itself pairs with the truth's."""
+    present = set(zip(recovery["model"], recovery["block"], strict=True))
     notes = [
         f"As the study declares, {model} has {ours} compared with the true {true}."
-        for entry in summaries.folder.design["conditions"].values()
+        for entry in folder.design["conditions"].values()
         for model, part in entry["fit"].items()
         for ours, true in part["pair"].items()
-        if true and model in summaries.models
+        if true and (model, ours) in present
     ]
     return list(dict.fromkeys(notes))
 

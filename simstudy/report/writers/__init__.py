@@ -64,3 +64,6 @@ def save(files: Mapping[str, str | bytes], folder: Path) -> list[Path]:
                 "or choose another folder with out=."
             ) from error
     return [folder / name for name in files]
+
+
+write_document = write  # its name at the top of the package

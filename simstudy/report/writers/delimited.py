@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from io import BytesIO
 
 import pandas as pd
 import pyarrow as pa
@@ -22,13 +23,17 @@ def files(document: Document, pictures: Mapping[str, Picture]) -> dict[str, str]
 
 
 def csv_text(frame: pd.DataFrame) -> str:
+    return csv_bytes(frame).decode()
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
     """The frame without its index. Text that a spreadsheet would run gets an apostrophe."""
     names = [_inert(str(name)) for name in frame.columns]
     columns = [_column(frame.iloc[:, position]) for position in range(len(names))]
     # Arrow writes floats ten times as fast as pandas does.
-    content = pa.BufferOutputStream()
+    content = BytesIO()
     pyarrow.csv.write_csv(pa.table(columns, names=names), content)
-    return content.getvalue().to_pybytes().decode()
+    return content.getvalue()
 
 
 def _column(column: pd.Series) -> pa.Array:

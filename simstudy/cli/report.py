@@ -1,0 +1,36 @@
+"""usage: simstudy report RUN [key=value ...]
+
+Writes a run's tables, figures and methods summary from what is stored, finished or not.
+
+  out=DIR                    where to write (RUN/report)
+  formats=tex,docx           among csv, md, tex, docx, xlsx and html (all)
+  rows=quality,model         what goes down the side: factors, model, block, attribute, measure
+  columns=n                  what goes across the top
+  measures=bias,coverage     the measures to show
+  blocks=guess,slip          the blocks to show
+  models=NAME,NAME           the fitted models to show and compare
+  by=parameter               a row for each parameter, not for each block
+  condition=ID               the condition of the zip plot and of estimates against the truth
+  figures=false              leave the figures out
+  include_unconverged=true   use the fits that did not converge, too
+  level=0.95                 of intervals; tests are at 1 - level
+"""
+
+from dataclasses import fields
+
+from simstudy.cli.arguments import run_arguments
+
+
+def main(arguments: list[str]) -> None:
+    from simstudy.report.options import Options
+
+    path, keys = run_arguments("report", arguments, "out", *(key.name for key in fields(Options)))
+    out = keys.pop("out", None)
+    Options.parse(keys)  # before the slow imports
+
+    from simstudy.api.results import load
+
+    run = load(path)
+    files = run.report(out, **keys)
+    print(run.summary(**keys))
+    print(f"\nWrote {len(files)} files to {out or run.path / 'report'}.")

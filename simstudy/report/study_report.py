@@ -1,0 +1,41 @@
+"""The whole report on a study."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from simstudy.report.ademp import methods_summary
+from simstudy.report.document import Document, Figure, Part, Section
+from simstudy.report.figures import Figures
+from simstudy.report.tables import Tables
+from simstudy.report.writers import delimited, save, write
+
+
+def study_report(tables: Tables, progress: str) -> Document:
+    figures, folder = Figures(tables), tables.summaries.folder
+    sections: dict[str, list[Part]] = {
+        "": [f"{progress}."],
+        "Methods": methods_summary(tables.summaries),
+        "Recovery": [
+            *tables.recovery(tables.options.by),
+            *figures.recovery(),
+            *figures.against_truth(),
+            *tables.robust(),
+            *tables.unpaired(),
+        ],
+        "Standard errors and tests": [*tables.inference(), *figures.coverage()],
+        "Classification": [*tables.classification(), *figures.classification()],
+        "Model selection": [*tables.crossfit(), *figures.selection()],
+        "Other measures": [*tables.measures()],
+        "Models compared": [*tables.recovery_pairs(), *tables.measure_pairs()],
+        "Fits": [*tables.outcomes(), *tables.messages()],
+    }
+    if not tables.options.figures:
+        sections = {k: [p for p in v if not isinstance(p, Figure)] for k, v in sections.items()}
+    title = f"Simulation study: {folder.study.get('name', folder.path.name)}"
+    return Document(title, [Section(name, parts) for name, parts in sections.items() if parts])
+
+
+def write_report(document: Document, folder: Path, formats: Collection[str]) -> list[Path]:
+    """The arranged tables' CSVs go into tables/, since the tidy summaries have their names."""
+    arranged = save(delimited.files(document, {}), folder / "tables") if "csv" in formats else []
+    return arranged + write(document, folder, [name for name in formats if name != "csv"])
