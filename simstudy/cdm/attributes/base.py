@@ -1,0 +1,156 @@
+"""The contract of an attribute model: P(profile or trajectory | covariates).
+
+Shapes use S for a batch of parameter vectors, T occasions, B sets of attributes that are
+independent and share no item, C classes in a set, G covariate groups, and n rows in a group.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from simstudy.cdm.geometry import Limits
+from simstudy.cdm.profiles import all_profiles
+from simstudy.cdm.setting import Setting
+from simstudy.cdm.values import Block, Values
+
+# Given (S, B, G, n) weights over marginal likelihoods, turns the likelihoods into weighted
+# posteriors, in place, and adds what the prior needs for its gradient to the prior's totals.
+Backward = Callable[[np.ndarray], None]
+PRIOR_VARIANCE = 25.0  # of the posterior mode's normal prior on effects
+
+
+class Prior(Protocol):
+    """An attribute model at a batch of parameters, for one panel of covariate groups."""
+
+    def marginalise(self, likelihood: np.ndarray) -> tuple[np.ndarray, Backward]:
+        """(T, S, B, G, C, n) likelihoods -> (S, B, G, n) marginal likelihoods."""
+
+    def gradient(self) -> np.ndarray:
+        """(S, size), over all the rows that went backward."""
+
+    def information(self, sizes: np.ndarray) -> np.ndarray:
+        """Complete-data information for groups of these sizes: (S, size) or (S, 1, size, size)."""
+
+
+class AttributeGenerator:
+    """An attribute distribution that can be drawn from.
+
+    The constructor's annotated keywords are the options that users can set.
+    """
+
+    generating: ClassVar[dict[str, Any]] = {}  # options under which any given values can be held
+    over_time = False  # if not, a person's occasions are independent draws
+    uses_covariates = False
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+
+    def parameters(self, values: Values) -> np.ndarray:
+        """The parameter vector for the values that a user gives."""
+        raise NotImplementedError
+
+    def simulate(
+        self, x: np.ndarray, covariates: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Profiles (persons, T, K) for (persons, covariates); T is 1 unless `over_time`."""
+        raise NotImplementedError
+
+    def report(self, x: np.ndarray) -> list[Block]:
+        """Named parameters for a batch (S, size)."""
+        raise NotImplementedError
+
+    def truth(self, x: np.ndarray) -> list[Block]:
+        """All that a fitted model's report might be compared with."""
+        return self.report(x)
+
+    def meanings(self) -> dict[str, str]:
+        """For blocks whose names other models use for something else."""
+        return {}
+
+
+class AttributeModel(AttributeGenerator):
+    """An attribute distribution that can be fitted too."""
+
+    size: int  # of the parameter vector
+    limits: Sequence[Limits] = ()
+    n_hidden = 0  # nominal parameters that the vector leaves out, since no data could tell them
+    members: np.ndarray | float = 1.0  # profiles in each class
+    single_precision = True  # whether marginal likelihoods stay within float32's range
+
+    @property
+    def n_parameters(self) -> int:
+        return self.size
+
+    @property
+    def sets(self) -> np.ndarray:
+        """(B, attributes in a set): attribute numbers, padded with -1."""
+        return np.arange(self.setting.n_attributes)[None]
+
+    @property
+    def classes(self) -> np.ndarray:
+        """(C, attributes in a set): a profile that stands for each class."""
+        return all_profiles(self.sets.shape[1])
+
+    def spread(self, by_class: np.ndarray) -> np.ndarray:
+        """Probabilities (..., C) -> probabilities of every profile of a set."""
+        return by_class
+
+    @property
+    def costs(self) -> tuple[int, int]:
+        """The size of the largest array for one row and for one group, beyond T·B·C."""
+        return 0, 0
+
+    def check_identified(self) -> None:
+        """Refuses options under which no data could identify the parameters."""
+
+    def unidentified(self, x: np.ndarray) -> list[str]:
+        """Reported parameters that rest on a convention, not on the parameter vector alone."""
+        return []
+
+    def merged(self, groups: Callable[[np.ndarray], np.ndarray]) -> "AttributeModel":
+        """This model for items that put profiles into `groups`, if it gains by knowing them."""
+        return self
+
+    def refined(self, x: np.ndarray) -> "AttributeModel":
+        """This model with quadrature fine enough for the batch `x`; `self` if it already is."""
+        return self
+
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type) -> Prior:
+        raise NotImplementedError
+
+    def log_prior(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The posterior mode's term at weight 1 (S,), its gradient and its information (S, size)."""
+        gradient = -x / PRIOR_VARIANCE
+        return 0.5 * np.vecdot(x, gradient), gradient, np.full(x.shape, 1 / PRIOR_VARIANCE)
+
+    def starts(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """(count, size). The first is not random."""
+        raise NotImplementedError
+
+    def nearest(self, known: Mapping[str, float], x: np.ndarray) -> np.ndarray:
+        """Parameters whose report is nearest to the known values, searching from `x`."""
+        from scipy.optimize import minimize  # slow to import, and only this start needs it
+
+        names = [name for block in self.report(x[None]) for name in block.names()]
+        wanted = np.array([known.get(name, np.nan) for name in names])
+
+        def distance(point: np.ndarray) -> tuple[float, np.ndarray]:
+            points = np.vstack([point, point + 1e-7 * np.eye(self.size)])
+            values = np.hstack([block.values for block in self.report(points)])
+            squares = np.nansum((values - wanted) ** 2, axis=1)
+            return squares[0], (squares[1:] - squares[0]) * 1e7
+
+        return minimize(distance, x, jac=True, method="L-BFGS-B").x if self.size <= 1024 else x
+
+    def flipped(self, x: np.ndarray, flips: np.ndarray) -> np.ndarray:
+        """The nearest thing to `x` with the flagged attributes relabelled."""
+        return x
+
+    def edge_offsets(self, x: np.ndarray) -> np.ndarray:
+        """Signed distances from points where a parameter's gradient vanishes by symmetry."""
+        return np.full(x.shape, np.inf)
+
+    def held(self, x: np.ndarray) -> np.ndarray:
+        """Directions, as rows, in which `x` is at a boundary or means nothing."""
+        return np.zeros((0, self.size))

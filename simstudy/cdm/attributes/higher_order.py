@@ -1,0 +1,57 @@
+"""logit P(α_k | θ) = intercept_k + slope_k·θ, where θ ~ N(covariate_on_trait·z, 1)."""
+
+import numpy as np
+
+from simstudy.cdm.attributes.logit import LogitAttributes, Status, Term, covariate_terms
+from simstudy.cdm.setting import Setting
+from simstudy.errors import InputError
+
+
+class _HigherOrder(LogitAttributes):
+    meaning = "higher order"
+    slope: Status
+
+    def __init__(self, setting: Setting) -> None:
+        terms = [
+            Term("intercept"),
+            Term("slope", self.slope, 1.0 if self.slope == "fixed" else 1.5, effect=0),
+            *covariate_terms("covariate_on_trait", setting, "common"),
+        ]
+        self.linear = not setting.covariate_names
+        super().__init__(setting, terms, shared=True)
+
+    def coefficients(self, values: np.ndarray) -> np.ndarray:
+        if self.linear:
+            return values
+        return np.concatenate([values[..., :2], values[..., 2:] * values[..., 1:2]], axis=-1)
+
+    def signs(self, values: np.ndarray) -> np.ndarray:
+        signs = super().signs(values)
+        signs[..., 2:] = signs[..., 1:2]
+        return signs
+
+    def check_identified(self) -> None:
+        needed = {"fixed": 1, "common": 2, "free": 3}[self.slope]
+        if self.setting.n_attributes < needed and not self.setting.covariate_names:
+            raise InputError(
+                f"kind: no data can identify these slopes with fewer than {needed} attributes. "
+                "Use higher_order_rasch or saturated."
+            )
+
+
+class HigherOrderRasch(_HigherOrder):
+    """One trait θ behind all attributes: logit P(α_k | θ) = intercept_k + θ."""
+
+    slope = "fixed"
+
+
+class HigherOrder1pl(_HigherOrder):
+    """One trait θ behind all attributes: logit P(α_k | θ) = intercept_k + slope·θ."""
+
+    slope = "common"
+
+
+class HigherOrder2pl(_HigherOrder):
+    """One trait θ behind all attributes: logit P(α_k | θ) = intercept_k + slope_k·θ."""
+
+    slope = "free"

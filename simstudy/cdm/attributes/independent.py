@@ -1,0 +1,14 @@
+from simstudy.cdm.attributes.logit import LogitAttributes, Term, covariate_terms
+from simstudy.cdm.profiles import linked_attributes
+from simstudy.cdm.setting import Setting
+
+
+class Independent(LogitAttributes):
+    """logit P(α_k) = intercept_k + covariate_on_intercept_k·z, independently."""
+
+    meaning = "independent"
+
+    def __init__(self, setting: Setting) -> None:
+        terms = [Term("intercept"), *covariate_terms("covariate_on_intercept", setting)]
+        # With no person effects, sharing them only says that there is nothing to factorise.
+        super().__init__(setting, terms, shared=len(linked_attributes(setting.q_matrix)) == 1)

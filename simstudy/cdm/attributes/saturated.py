@@ -1,0 +1,154 @@
+from collections.abc import Callable, Sequence
+from copy import copy
+
+import numpy as np
+
+from simstudy.cdm.attributes import simplex
+from simstudy.cdm.attributes.base import AttributeModel, Prior
+from simstudy.cdm.attributes.products import JointTable
+from simstudy.cdm.profiles import (
+    all_profiles,
+    closure,
+    distinct_rows,
+    profile_index,
+    profile_labels,
+)
+from simstudy.cdm.setting import Setting
+from simstudy.cdm.values import Block, Values
+from simstudy.errors import InputError, unknown
+
+
+class Saturated(AttributeModel):
+    """A free probability for each profile, or for each that a `hierarchy` permits.
+
+    Profiles that no item tells apart form one class and share its probability equally.
+    """
+
+    def __init__(self, setting: Setting, hierarchy: Sequence[tuple[str, str]] = ()) -> None:
+        super().__init__(setting)
+        self.permitted = _permitted(setting, hierarchy)
+        self.size = len(self.permitted)
+        self.first = self.class_of = np.arange(self.size)
+        self.members: np.ndarray = np.ones(self.size)
+
+    @property
+    def n_parameters(self) -> int:
+        return len(self.permitted) - 1
+
+    @property
+    def classes(self) -> np.ndarray:
+        return all_profiles(self.setting.n_attributes)[self.permitted[self.first]]
+
+    def merged(self, groups: Callable[[np.ndarray], np.ndarray]) -> AttributeModel:
+        q_matrix = self.setting.q_matrix
+        if q_matrix[q_matrix.sum(axis=1) == 1].any(axis=0).all():
+            return self
+        merged = copy(self)
+        merged.first, merged.class_of = distinct_rows(groups(self.classes))
+        merged.members, merged.size = np.bincount(merged.class_of), len(merged.first)
+        merged.n_hidden = self.size - merged.size
+        return merged
+
+    def unidentified(self, x: np.ndarray) -> list[str]:
+        if not self.n_hidden:
+            return []
+        profiles = all_profiles(self.setting.n_attributes)[self.permitted]
+        differs = profiles != profiles[self.first[self.class_of]]
+        mixed = differs[~simplex.empty(x)[self.class_of]].any(axis=0)
+        flags = np.concatenate([self.members[self.class_of] > 1, mixed])
+        names = [name for block in self.report(x[None]) for name in block.names()]
+        return [name for name, flag in zip(names, flags, strict=True) if flag]
+
+    def spread(self, by_class: np.ndarray) -> np.ndarray:
+        spread = np.zeros((*by_class.shape[:-1], 2**self.setting.n_attributes))
+        spread[..., self.permitted] = (by_class / self.members)[..., self.class_of]
+        return spread
+
+    def _gathered(self, by_profile: np.ndarray) -> np.ndarray:
+        return simplex.roots_of(np.bincount(self.class_of, by_profile[self.permitted]))
+
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type) -> Prior:
+        return _Prior(x, len(covariates), dtype)
+
+    def log_prior(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return simplex.log_prior(x, self.members / len(self.permitted))
+
+    def starts(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return simplex.random_roots(rng, count, (self.size,))
+
+    def flipped(self, x: np.ndarray, flips: np.ndarray) -> np.ndarray:
+        shares = self.spread(simplex.shares(x))
+        return self._gathered(shares[np.arange(len(shares)) ^ profile_index(flips)] + 1e-6)
+
+    def edge_offsets(self, x: np.ndarray) -> np.ndarray:
+        return x
+
+    def held(self, x: np.ndarray) -> np.ndarray:
+        return simplex.held(x[None])
+
+    def parameters(self, values: Values) -> np.ndarray:
+        shares = np.zeros(2**self.setting.n_attributes)
+        shares[self.permitted] = take_shares(values, "class_probability", self._labels())
+        return self._gathered(shares)
+
+    def simulate(
+        self, x: np.ndarray, covariates: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        shares = self.spread(simplex.shares(x))
+        drawn = rng.choice(len(shares), (len(covariates), 1), p=shares)
+        return all_profiles(self.setting.n_attributes)[drawn]
+
+    def _labels(self) -> list[str]:
+        labels = profile_labels(self.setting.n_attributes)
+        return [labels[profile] for profile in self.permitted.tolist()]
+
+    def report(self, x: np.ndarray) -> list[Block]:
+        shares = self.spread(simplex.shares(x))
+        prevalence = shares @ all_profiles(self.setting.n_attributes)
+        boundary = simplex.at_boundary(x[0])[self.class_of]
+        return [
+            Block("class_probability", self._labels(), shares[:, self.permitted], boundary),
+            Block("prevalence", self.setting.attribute_names, prevalence),
+        ]
+
+
+class _Prior(JointTable):
+    def __init__(self, x: np.ndarray, n_groups: int, dtype: type) -> None:
+        super().__init__(simplex.shares(x)[:, None, None].repeat(n_groups, axis=2), dtype)
+        self.x = x
+
+    def gradient(self) -> np.ndarray:
+        gradient, self._information = simplex.climb(self.x, np.add.reduce(self.derivative, (1, 2)))
+        return gradient
+
+    def information(self, sizes: np.ndarray) -> np.ndarray:
+        return self._information.repeat(self.x.shape[1], axis=1)
+
+
+def take_shares(values: Values, key: str, labels: Sequence[str]) -> np.ndarray:
+    """Class probabilities; equal unless given. Drawn ones are scaled to sum to 1."""
+    given = values.given.get(key)
+    if isinstance(given, dict) and not all(isinstance(name, str) for name in given):
+        raise InputError(f'{key}: put profiles in quotes, as in "{labels[-1]}", so they stay text.')
+    shares = values.take(key, labels, 1 / len(labels), probability=True)
+    if not (isinstance(given, dict) and "kind" in given) and abs(shares.sum() - 1) > 0.011:
+        raise InputError(f"{key}: the probabilities sum to {shares.sum():.4g}. Make them sum to 1.")
+    return shares / shares.sum()
+
+
+def _permitted(setting: Setting, hierarchy: Sequence[tuple[str, str]]) -> np.ndarray:
+    """The profiles in which each attribute comes with its prerequisites."""
+    names, profiles = setting.attribute_names, all_profiles(setting.n_attributes)
+    permitted = np.ones(len(profiles), dtype=bool)
+    needs = np.zeros((len(names), len(names)), dtype=bool)
+    for pair in hierarchy:
+        for name in set(pair) - set(names):
+            raise InputError(f"hierarchy: {unknown('attribute', name, names)}")
+        first, then = map(names.index, pair)
+        permitted &= profiles[:, first] >= profiles[:, then]
+        needs[first, then] = True
+    if hierarchy and (circular := closure(needs).diagonal()).any():
+        raise InputError(
+            f"hierarchy: {names[circular.argmax()]} is its own prerequisite. Remove one pair."
+        )
+    return np.flatnonzero(permitted)

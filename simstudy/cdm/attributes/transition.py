@@ -1,0 +1,230 @@
+from collections.abc import Sequence
+
+import numpy as np
+
+from simstudy.cdm.attributes import simplex
+from simstudy.cdm.attributes.base import AttributeModel, Backward, Prior
+from simstudy.cdm.attributes.saturated import take_shares
+from simstudy.cdm.links import EDGE, logistic, logit
+from simstudy.cdm.profiles import (
+    all_profiles,
+    distinct_rows,
+    independent_shares,
+    profile_index,
+    profile_labels,
+)
+from simstudy.cdm.setting import Setting
+from simstudy.cdm.values import Block, Values
+from simstudy.errors import InputError
+
+MAX_GROUPS = 12
+MAX_PROBABILITIES = 100_000
+
+
+class Transition(AttributeModel):
+    """A first-order Markov chain over profiles (the TDCM), with its own tables for each group.
+
+    The parameters are (groups, 1 + steps·C, C): the first occasion's shares, then each step's rows.
+    """
+
+    over_time = True
+    uses_covariates = True
+
+    def __init__(self, setting: Setting, stationary: bool = False) -> None:
+        super().__init__(setting)
+        if setting.n_occasions < 2:
+            raise InputError("kind: transition needs two or more occasions. Give n_occasions.")
+        covariates = setting.covariates
+        self.levels = covariates[distinct_rows(covariates)[0] if covariates.shape[1] else [0]]
+        if len(self.levels) > MAX_GROUPS:
+            raise InputError(
+                f"covariates: transition has tables for each group, and these covariates make "
+                f"{len(self.levels)} groups. Use at most {MAX_GROUPS}, or use latent_growth."
+            )
+        self.stationary, n_classes = stationary, 2**setting.n_attributes
+        self.step_of = np.arange(setting.n_occasions - 1) * (not stationary)
+        self.shape = (len(self.levels), 1 + (int(self.step_of[-1]) + 1) * n_classes, n_classes)
+        self.size = self.shape[0] * self.shape[1] * n_classes
+        if self.size > MAX_PROBABILITIES:
+            raise InputError(
+                f"kind: transition would have {self.size:,} probabilities; the limit is "
+                f"{MAX_PROBABILITIES:,}. Use `stationary: true`, fewer attributes, or latent_growth."
+            )
+        self.single_precision = setting.n_attributes * setting.n_occasions <= 12
+
+    @property
+    def n_parameters(self) -> int:
+        return self.size - self.shape[0] * self.shape[1]
+
+    @property
+    def costs(self) -> tuple[int, int]:
+        return 0, self.shape[1] * self.shape[2]
+
+    def group_of(self, covariates: np.ndarray) -> np.ndarray:
+        equal = (covariates[:, None] == self.levels).all(axis=2)
+        if not (known := equal.any(axis=1)).all():
+            raise InputError(
+                f"covariates: the transition model has no group {covariates[~known][0].tolist()}. "
+                f"Its groups are {self.levels.tolist()}."
+            )
+        return equal.argmax(axis=1)
+
+    def tables(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(..., groups, C) initial and (..., groups, steps, C, C) transition probabilities."""
+        shares = simplex.shares(x.reshape(*x.shape[:-1], *self.shape))
+        steps = shares[..., 1:, :].reshape(*shares.shape[:-2], -1, self.shape[2], self.shape[2])
+        return shares[..., 0, :], steps
+
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type) -> Prior:
+        return _Chain(self, x, self.group_of(covariates), dtype)
+
+    def log_prior(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        n_classes = self.shape[2]
+        roots, weights = x.reshape(len(x), -1, n_classes), np.full(n_classes, 1 / n_classes)
+        value, gradient, information = simplex.log_prior(roots, weights)
+        return value.sum(axis=1), gradient.reshape(x.shape), information.reshape(x.shape)
+
+    def starts(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return simplex.random_roots(rng, count, (self.size,))
+
+    def flipped(self, x: np.ndarray, flips: np.ndarray) -> np.ndarray:
+        order = np.arange(self.shape[2]) ^ profile_index(flips)
+        initial, steps = self.tables(x)
+        return self._packed(initial[:, order], steps[:, :, order][..., order])
+
+    def _packed(self, initial: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        rows = steps.reshape(len(steps), -1, self.shape[2])
+        return simplex.roots_of(np.concatenate([initial[:, None], rows], axis=1)).ravel()
+
+    def edge_offsets(self, x: np.ndarray) -> np.ndarray:
+        return x
+
+    def held(self, x: np.ndarray) -> np.ndarray:
+        return simplex.held(x.reshape(-1, self.shape[2]))
+
+    def parameters(self, values: Values) -> np.ndarray:
+        """Attributes are gained and lost independently, at rates that covariates shift in logits."""
+        setting = self.setting
+
+        def rates(key: str, default: float) -> np.ndarray:
+            base = values.take(key, setting.attribute_names, default, probability=True)
+            shift = self.levels @ values.take_by_covariate(
+                f"covariate_on_{key}", setting.covariate_names, setting.attribute_names
+            )
+            return np.where(shift == 0, base, logistic(logit(base) + shift)[0])
+
+        if values.has("initial_probability"):
+            shares = take_shares(
+                values, "initial_probability", profile_labels(setting.n_attributes)
+            )
+            initial = np.tile(shares, (len(self.levels), 1))
+        else:
+            initial = independent_shares(rates("initial", 0.5))
+        gain, loss = rates("gain", 0.3)[:, None], rates("loss", 0.1)[:, None]
+        step = independent_shares(np.where(all_profiles(setting.n_attributes), 1 - loss, gain))
+        return self._packed(initial, step[:, None].repeat(self.step_of[-1] + 1, axis=1))
+
+    def simulate(
+        self, x: np.ndarray, covariates: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        (initial, steps), group = self.tables(x), self.group_of(covariates)
+        states = [rng.multinomial(1, initial[group]).argmax(axis=1)]
+        for step in self.step_of:
+            states.append(rng.multinomial(1, steps[group, step, states[-1]]).argmax(axis=1))
+        return all_profiles(self.setting.n_attributes)[np.column_stack(states)]
+
+    def report(self, x: np.ndarray) -> list[Block]:
+        setting, (initial, steps) = self.setting, self.tables(x)
+        profiles, labels = all_profiles(setting.n_attributes), profile_labels(setting.n_attributes)
+        by_occasion = [initial]
+        for step in self.step_of:
+            by_occasion.append((by_occasion[-1][..., None, :] @ steps[:, :, step])[..., 0, :])
+        shares = np.stack(by_occasion, axis=2)
+        flows = shares[:, :, :-1, :, None] * steps[:, :, self.step_of]
+        flows = flows.sum(axis=2, keepdims=True) if self.stationary else flows
+        gain, loss = _rate(flows, 1 - profiles), _rate(flows, profiles)
+        empty = simplex.at_boundary(x[0].reshape(self.shape))
+        occasions = [f"t{t + 1}" for t in range(setting.n_occasions)]
+        moves = [""] if self.stationary else [f"t{t}-t{t + 1}" for t in range(1, len(occasions))]
+        pairs, attributes = [f"{a}>{b}" for a in labels for b in labels], setting.attribute_names
+        rare = [np.abs(rate[0] - 0.5) > 0.5 - EDGE for rate in (gain, loss)]
+        blocks = [
+            self._block("prevalence", attributes, occasions, shares @ profiles),
+            self._block("gain", attributes, moves, gain, rare[0]),
+            self._block("loss", attributes, moves, loss, rare[1]),
+            self._block("initial_probability", labels, [""], initial, empty[:, 0]),
+            self._block("transition_probability", pairs, moves, steps, empty[:, 1:]),
+        ]
+        if len(self.levels) > 1:
+            effect, flags = logit(gain[:, 1:]) - logit(gain[:, :1]), rare[0][1:] | rare[0][:1]
+            blocks.insert(3, self._block("covariate_on_gain", attributes, moves, effect, flags))
+        return blocks
+
+    def _block(
+        self,
+        name: str,
+        terms: Sequence[str],
+        times: Sequence[str],
+        values: np.ndarray,
+        boundary: np.ndarray | bool = False,
+    ) -> Block:
+        """`values` is (S, groups, times, terms) and covers the last of the groups."""
+        names = self.setting.covariate_names
+        groups = [
+            [f"{z}={value:g}" for z, value in zip(names, level, strict=True)]
+            for level in self.levels[len(self.levels) - values.shape[1] :]
+        ]
+        targets = [
+            ",".join(filter(None, [term, time, *group]))
+            for group in groups
+            for time in times
+            for term in terms
+        ]
+        return Block(name, targets, values.reshape(len(values), -1), np.ravel(boundary))
+
+
+def _rate(flows: np.ndarray, state: np.ndarray) -> np.ndarray:
+    """For each attribute, the share of those in `state` (C, K) who leave it."""
+    leaving = ((flows @ (1 - state)) * state).sum(axis=-2)
+    return leaving / (flows.sum(axis=-1) @ state + 1e-300)
+
+
+class _Chain:
+    """The forward–backward algorithm."""
+
+    def __init__(self, model: Transition, x: np.ndarray, group: np.ndarray, dtype: type) -> None:
+        self.model, self.group, self.roots = model, group, x.reshape(len(x), *model.shape)
+        initial, steps = model.tables(x)
+        self.initial = initial[:, None, group, :, None].astype(dtype)
+        self.steps = np.moveaxis(steps[:, None, group], 3, 0).astype(dtype)
+        self.by_initial, self.by_step = np.zeros(self.initial.shape), np.zeros(self.steps.shape)
+
+    def marginalise(self, likelihood: np.ndarray) -> tuple[np.ndarray, Backward]:
+        filtered = [self.initial * likelihood[0]]
+        for occasion, step in enumerate(self.model.step_of, start=1):
+            filtered.append((self.steps[step].mT @ filtered[-1]) * likelihood[occasion])
+
+        def backward(scale: np.ndarray) -> None:
+            later = scale[..., None, :]
+            for occasion in range(len(likelihood) - 1, -1, -1):
+                from_here = likelihood[occasion] * later
+                np.multiply(filtered[occasion], later, out=likelihood[occasion])
+                if occasion:
+                    step = self.model.step_of[occasion - 1]
+                    self.by_step[step] += filtered[occasion - 1] @ from_here.mT
+                    later = self.steps[step] @ from_here
+            self.by_initial += from_here.sum(axis=-1, keepdims=True)
+
+        return filtered[-1].sum(axis=-2), backward
+
+    def gradient(self) -> np.ndarray:
+        derivative = np.zeros(self.roots.shape)
+        by_step = np.moveaxis(self.by_step[:, :, 0], 0, 2)
+        rows = by_step.reshape(*by_step.shape[:2], -1, by_step.shape[-1])
+        by_group = np.concatenate([self.by_initial[:, 0].mT, rows], axis=2)
+        np.add.at(derivative, (slice(None), self.group), by_group)
+        gradient, self._information = simplex.climb(self.roots, derivative)
+        return gradient.reshape(len(gradient), -1)
+
+    def information(self, sizes: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(self._information, self.roots.shape).reshape(len(self.roots), -1)

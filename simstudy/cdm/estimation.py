@@ -1,0 +1,184 @@
+"""Finding the maximum: many starts briefly, the best few to the end."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from simstudy.cdm.ascent import Ascent
+from simstudy.cdm.attributes.independent import Independent
+from simstudy.cdm.items.part import Items
+from simstudy.cdm.model import Model
+from simstudy.cdm.sample import Sample
+
+MAX_STEPS = 2000
+SAME_MAXIMUM = 0.05  # in log-likelihood
+ROUNDS = ((4, 0.4), (9, 0.2), (16, 0.1))  # after so many steps, this share of the starts goes on
+FINALISTS = 3
+
+
+class Maximum(NamedTuple):
+    model: Model  # with quadrature fine enough for `x`
+    x: np.ndarray
+    log_likelihood: float
+    converged: bool
+    n_steps: int
+    n_starts: int
+    n_finished: int  # starts that were run to the end
+    n_at_best: int  # of those, how many reached this maximum
+
+
+@cache
+def _threads() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_thread() -> Any:
+    """The products are too small to share out, and results must not depend on the thread count."""
+    return _threads().limit(limits=1, user_api="blas")
+
+
+def maximise(
+    model: Model,
+    sample: Sample,
+    responses: np.ndarray,
+    rng: np.random.Generator,
+    n_starts: int | None = None,
+    prior_weight: float = 0.0,
+    first: np.ndarray | None = None,
+) -> Maximum:
+    """The best maximum of `n_starts`, of which `first` is one if given."""
+    n_starts = n_starts or default_starts(model, sample)
+    dtype = np.float32 if model.attributes.single_precision else np.float64
+    with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
+        x = _starts(model, sample, responses, rng, n_starts, prior_weight)
+        if first is not None:
+            x[0] = first
+        ends = race(Ascent(model, sample, x, prior_weight, dtype))
+        best = _polished(_oriented(ends))
+    at_best = sum(
+        abs(end.value[0] - best.value[0]) < SAME_MAXIMUM - 1e-6 * best.value[0] for end in ends
+    )
+    converged, log_likelihood = bool(best.converged[0]), float(best.log_likelihood[0])
+    return Maximum(
+        best.model,
+        best.x[0],
+        log_likelihood,
+        converged,
+        best.n_steps,
+        n_starts,
+        len(ends),
+        int(at_best),
+    )
+
+
+def default_starts(model: Model, sample: Sample) -> int:
+    """Small samples have more local maxima, and there starts are cheap."""
+    return int(np.clip(200_000 // (sample.n_rows * len(model.cells.groups)), 6, 40))
+
+
+def _starts(
+    model: Model,
+    sample: Sample,
+    responses: np.ndarray,
+    rng: np.random.Generator,
+    count: int,
+    prior_weight: float,
+) -> np.ndarray:
+    """Random starts. Those of a costly model are first raced in a cheap one with the same items."""
+    bank = model.items.bank
+    x_items = bank.starts(rng, count, sample.proportion_correct)
+    if count > FINALISTS and (model.n_occasions > 1 or model.setting.covariate_names):
+        cheap = Model(Items(bank), Independent(model.setting.with_covariates([])))
+        x = np.hstack([x_items, cheap.attributes.starts(rng, count)])
+        ascent = Ascent(cheap, cheap.sample(responses), x, prior_weight, np.float32)
+        ends = race(ascent, ROUNDS[-1][0])[:FINALISTS]
+        x_items = np.vstack([cheap.split(end.x)[0] for end in ends])
+    return np.hstack([model.items.extended(x_items), model.attributes.starts(rng, len(x_items))])
+
+
+def race(ascent: Ascent, max_steps: int = MAX_STEPS) -> list[Ascent]:
+    """Climbs until all have converged or dropped out. Returns the finishers, best first."""
+    kept = {step: max(FINALISTS, round(share * len(ascent))) for step, share in ROUNDS}
+    ends: list[Ascent] = []
+    while True:
+        done = ascent.converged | (ascent.n_steps >= max_steps)
+        if done.any():
+            if len(ascent) == 1:
+                ends.append(ascent)
+            else:
+                ends += [ascent[row] for row in np.flatnonzero(done)[:, None]]
+            if done.all():
+                return sorted(ends, key=lambda end: -np.nan_to_num(end.value[0], nan=-np.inf))
+            ascent = ascent[~done]
+        ascent.step()
+        if len(ascent) > kept.get(ascent.n_steps, len(ascent)):
+            ascent = ascent[
+                np.argsort(-(ascent.value + ascent.promise / 2))[: kept[ascent.n_steps]]
+            ]
+
+
+def _oriented(ends: list[Ascent]) -> Ascent:
+    """The best maximum at which masters do better.
+
+    A start that ended with an attribute reversed is relabelled and climbs on. Where relabelling
+    leaves the likelihood unchanged it has already arrived.
+    """
+    best = None
+    for end in ends:
+        if best is not None and best.value[0] >= end.value[0] - SAME_MAXIMUM:
+            break
+        model = end.model
+        x_items, x_attributes = model.split(end.x[0])
+        bank = model.items.bank
+        if (flips := bank.reversed_attributes(x_items[None])[0]).any():
+            own = x_items[bank.size :]
+            x = [bank.flipped(x_items, flips), own, model.attributes.flipped(x_attributes, flips)]
+            end = _from(end, np.concatenate(x)[None])
+            if bank.reversed_attributes(end.x).any():
+                continue
+        if best is None or end.value[0] > best.value[0]:
+            best = end
+    return ends[0] if best is None else best
+
+
+def _from(ascent: Ascent, x: np.ndarray, dtype: type | None = None) -> Ascent:
+    return race(Ascent(ascent.model, ascent.sample, x, ascent.prior_weight, dtype or ascent.dtype))[
+        0
+    ]
+
+
+def _polished(ascent: Ascent) -> Ascent:
+    """Finishes in double precision, and frees probabilities that rest at 0 or 1 but would gain."""
+    fast = ascent.dtype
+    ascent = _exact(ascent)
+    for _ in range(3):
+        if (x := _released(ascent)) is None:
+            break
+        again = _exact(_from(ascent, x, fast))
+        if not again.value[0] > ascent.value[0] + 1e-4:
+            break
+        again.n_steps += ascent.n_steps
+        ascent = again
+    return ascent
+
+
+def _exact(ascent: Ascent) -> Ascent:
+    while ascent.dtype is not np.float64 or ascent.model.refined(ascent.x) is not ascent.model:
+        ascent.restart(np.float64)
+        ascent = race(ascent, MAX_STEPS + 200)[0]
+    return ascent
+
+
+def _released(ascent: Ascent) -> np.ndarray | None:
+    """At probability 0 the gradient vanishes even on a plateau; there EM would grow it, slowly."""
+    model, x = ascent.model, ascent.x
+    x_items, x_attributes = model.split(x)
+    offsets = np.hstack(
+        [model.items.bank.edge_offsets(x_items), model.attributes.edge_offsets(x_attributes)]
+    )
+    unit = np.sqrt(ascent.metric.diagonal)  # an offset of one unit is a quarter of a person
+    growth = ascent.metric.diagonal * ascent.gradient / offsets
+    stuck = (np.abs(offsets) < 0.5 * unit) & (growth > 0.005) & (unit < 0.5)
+    return np.where(stuck, x - offsets + np.copysign(unit, offsets), x) if stuck.any() else None

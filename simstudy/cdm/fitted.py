@@ -1,0 +1,115 @@
+"""A model fitted to responses. Whatever is not needed to find the maximum waits until asked for."""
+
+from functools import cached_property
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.cdm.estimation import Maximum, maximise, one_thread
+from simstudy.cdm.inference import Identification, Inference, Kind
+from simstudy.cdm.model import Model
+from simstudy.cdm.posteriors import Classification, classify
+from simstudy.cdm.sample import Sample
+
+
+class Estimates(NamedTuple):
+    """The reported parameters, on every scale."""
+
+    blocks: list[str]
+    names: list[str]
+    values: np.ndarray
+    boundary: np.ndarray
+
+
+class Fitted:
+    def __init__(
+        self,
+        maximum: Maximum,
+        sample: Sample,
+        responses: np.ndarray,
+        covariates: np.ndarray | None,
+        prior_weight: float,
+    ) -> None:
+        self.maximum, self.sample, self.prior_weight = maximum, sample, prior_weight
+        self.model, self.x = maximum.model, maximum.x
+        self.responses, self.covariates = responses, covariates
+        self.inference = Inference(self.model, self.x, sample, prior_weight)
+
+    @cached_property
+    def n_persons(self) -> int:
+        """Those with at least one response: the N of the information criteria."""
+        if self.sample.complete:
+            return len(self.responses)
+        return int((~np.isnan(self.responses)).any(axis=(1, 2)).sum())
+
+    @property
+    def aic(self) -> float:
+        return -2 * self.maximum.log_likelihood + 2 * self.model.n_parameters
+
+    @property
+    def bic(self) -> float:
+        return -2 * self.maximum.log_likelihood + log(self.n_persons) * self.model.n_parameters
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        blocks = self.model.report(self.x[None])
+        return Estimates(
+            [block.name for block in blocks for _ in block.targets],
+            [name for block in blocks for name in block.names()],
+            np.concatenate([block.values[0] for block in blocks]),
+            np.concatenate([np.broadcast_to(b.boundary, len(b.targets)) for b in blocks]),
+        )
+
+    @cached_property
+    def classification(self) -> Classification:
+        with one_thread():
+            return classify(self.model, self.x, self.sample)
+
+    @cached_property
+    def _jacobian(self) -> np.ndarray:
+        return self.inference.jacobian(
+            lambda x: np.hstack([block.values for block in self.model.report(x)])
+        )
+
+    @cached_property
+    def _merged(self) -> np.ndarray:
+        """Flags for estimates that depend on how a class is split between its profiles."""
+        names = set(self.model.attributes.unidentified(self.model.split(self.x)[1]))
+        return np.array([name in names for name in self.estimates.names])
+
+    def standard_errors(self, kind: Kind = "observed") -> np.ndarray:
+        """For `estimates`. NaN on a boundary, if not identified, or if `inference.unavailable`."""
+        if self.inference.unavailable:
+            return np.full(len(self.estimates.names), np.nan)
+        with one_thread():
+            errors = self.inference.standard_errors(self._jacobian, kind)
+        return np.where(self.estimates.boundary | self._merged, np.nan, errors)
+
+    @cached_property
+    def identification(self) -> Identification | None:
+        """The rank check, with flags for `estimates`; None if `inference.unavailable`."""
+        if self.inference.unavailable:
+            return None
+        with one_thread():
+            found = self.inference.identification(self._jacobian)
+        hidden = self.model.attributes.n_hidden
+        return found._replace(
+            n_directions=found.n_directions + hidden, unidentified=found.unidentified | self._merged
+        )
+
+
+def fit_model(
+    model: Model,
+    responses: np.ndarray,
+    covariates: np.ndarray | None,
+    rng: np.random.Generator,
+    n_starts: int | None = None,
+    prior_weight: float = 0.0,
+    first: np.ndarray | None = None,
+) -> Fitted:
+    """Fits (persons, occasions, items) responses, with NaN for missing."""
+    with one_thread():
+        sample = model.sample(responses, covariates)
+        maximum = maximise(model, sample, responses, rng, n_starts, prior_weight, first)
+    return Fitted(maximum, sample, responses, covariates, prior_weight)

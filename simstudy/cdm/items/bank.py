@@ -1,0 +1,189 @@
+"""A test's items as one parameter vector.
+
+An item with a free probability for each group of patterns is held as angles, P = sin²(x). There
+the complete-data information is constant and P = 0 or 1 is an ordinary maximum, so estimates on a
+boundary converge as fast as any. Other items are held as effects on their link's scale.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.cdm.geometry import Limits
+from simstudy.cdm.items.base import Form, ItemModel, form_of
+from simstudy.cdm.links import EDGE
+from simstudy.cdm.profiles import profile_index
+from simstudy.cdm.setting import Setting
+from simstudy.errors import InputError
+
+MAX_ATTRIBUTES_PER_ITEM = 10
+MOST_INFORMATION = 50.0  # per response; uncapped, a probability at 0 or 1 could never leave
+
+
+class Family(NamedTuple):
+    """The items of one model that need the same number of attributes."""
+
+    model: ItemModel
+    form: Form
+    items: np.ndarray
+    attributes: np.ndarray  # (items, k)
+    groups: slice  # in the vector of group probabilities
+    where: slice  # in the parameter vector
+
+    def by_item(self, groups: np.ndarray) -> np.ndarray:
+        """(..., all groups) -> (..., this family's items, their groups)."""
+        return groups[..., self.groups].reshape(*groups.shape[:-1], len(self.items), -1)
+
+    def by_pattern(self, groups: np.ndarray) -> np.ndarray:
+        return self.by_item(groups)[..., self.form.group]
+
+
+class ItemBank:
+    def __init__(
+        self, setting: Setting, models: Sequence[type[ItemModel]], monotone: bool = False
+    ) -> None:
+        self.setting = setting
+        self.monotone = monotone
+        self.families = list(_families(setting, models))
+        self.linear = [family for family in self.families if not family.form.saturated]
+        self.size = self.families[-1].where.stop
+        self.n_groups = self.families[-1].groups.stop
+        self.n_angles = self.linear[0].where.start if self.linear else self.size
+        self.item_of = np.concatenate([f.items.repeat(len(f.form.level)) for f in self.families])
+        self.level = np.concatenate([np.tile(f.form.level, len(f.items)) for f in self.families])
+        self.limits = [limits for f in self.families if (limits := _limits(f, monotone))]
+
+    def groups(self, profiles: np.ndarray) -> np.ndarray:
+        """(profiles, items): the group that each profile falls in at each item."""
+        groups = np.empty((len(profiles), self.setting.n_items), dtype=np.intp)
+        for f in self.families:
+            first = np.arange(f.groups.start, f.groups.stop, len(f.form.level))
+            groups[:, f.items] = first + f.form.group[profile_index(profiles[:, f.attributes])]
+        return groups
+
+    def response(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each group's probability (batch, groups), and its derivative by angle or predictor."""
+        angles = 2 * x[:, : self.n_angles]
+        parts = [(0.5 - 0.5 * np.cos(angles), np.sin(angles))]
+        if not self.linear:
+            return parts[0]
+        for f in self.linear:
+            predictor = x[:, f.where].reshape(-1, f.form.design.shape[1]) @ f.form.design.T
+            parts.append(f.model.link.response(predictor.reshape(len(x), -1)))
+        probability, slope = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
+        return np.minimum(np.maximum(probability, 0), 1), slope
+
+    def chain(self, by_predictor: np.ndarray) -> np.ndarray:
+        """Derivatives by each group's angle or predictor -> derivatives by the parameters."""
+        if not self.linear:
+            return by_predictor
+        effects = [f.by_item(by_predictor) @ f.form.design for f in self.linear]
+        flat = [effect.reshape(len(by_predictor), -1) for effect in effects]
+        return np.concatenate([by_predictor[:, : self.n_angles], *flat], axis=1)
+
+    def information(
+        self, total: np.ndarray, slope: np.ndarray, variance: np.ndarray
+    ) -> list[np.ndarray]:
+        """Complete-data information, from the expected number of responses in each group."""
+        pieces = [4 * total[:, : self.n_angles] + 0.1]
+        if self.linear:
+            weight = (total + 0.025) * np.minimum(slope * slope / variance, MOST_INFORMATION)
+            for f in self.linear:
+                pieces.append((f.by_item(weight)[:, :, None] * f.form.design.T) @ f.form.design)
+        return pieces
+
+    def match(self, probabilities: np.ndarray) -> np.ndarray:
+        """The parameters that come nearest to (batch, groups) probabilities."""
+        parts = [np.arcsin(np.sqrt(probabilities[:, : self.n_angles]))]
+        for f in self.linear:
+            effects = f.model.link.scale(f.by_item(probabilities)) @ f.form.solve.T
+            parts.append(effects.reshape(len(probabilities), -1))
+        return np.concatenate(parts, axis=1)
+
+    def starts(self, rng: np.random.Generator, count: int, correct: np.ndarray) -> np.ndarray:
+        """Starts around each item's proportion correct. The first is not random."""
+        low, high = np.full((2, count, len(correct)), 0.45)
+        level = np.tile(self.level, (count, 1))
+        if count > 1:
+            low[1:], high[1:] = rng.uniform(0.1, 0.9, (2, count - 1, len(correct)))
+            level[1:] **= np.exp(rng.normal(0, 1.2, (count - 1, self.n_groups)))
+        correct = 0.01 + 0.98 * correct
+        low, high = (correct * low)[:, self.item_of], (1 - (1 - correct) * high)[:, self.item_of]
+        return self.match(low + (high - low) * level)
+
+    def edge_offsets(self, x: np.ndarray) -> np.ndarray:
+        """Each angle's signed distance from probability 0 or 1; infinite for other parameters."""
+        offsets = (x + np.pi / 4) % (np.pi / 2) - np.pi / 4
+        offsets[:, self.n_angles :] = np.inf
+        return offsets
+
+    def extreme(self, x: np.ndarray) -> np.ndarray:
+        """(groups,) whether the probability is 0 or 1."""
+        return np.abs(self.response(x[None])[0][0] - 0.5) > 0.5 - EDGE
+
+    def held(self, x: np.ndarray) -> np.ndarray:
+        """Directions in which the estimate is at a boundary, as rows."""
+        groups = np.flatnonzero(self.extreme(x))
+        rows = [limit.active(x) for limit in self.limits]
+        if len(groups):
+            rows.append(self.chain((groups[:, None] == np.arange(self.n_groups)).astype(float)))
+        return np.vstack([np.zeros((0, self.size)), *rows])
+
+    @cached_property
+    def _gains(self) -> np.ndarray:
+        gains = np.zeros((self.n_groups, self.setting.n_attributes))
+        for f in self.families:
+            groups = f.by_item(np.arange(self.n_groups))
+            gains[groups[:, :, None], f.attributes[:, None, :]] = f.form.gains
+        return gains
+
+    def reversed_attributes(self, x: np.ndarray) -> np.ndarray:
+        """(batch, attributes): where masters do worse than others, over all the items."""
+        return self.response(x)[0] @ self._gains < -1e-6
+
+    def flipped(self, x: np.ndarray, flips: np.ndarray) -> np.ndarray:
+        """Relabels the flagged attributes in every item whose model allows it."""
+        probabilities = self.response(x[None])[0][0]
+        for f in self.families:
+            patterns = np.arange(len(f.form.group))
+            swapped = patterns ^ profile_index(flips[f.attributes])[:, None]
+            table = np.take_along_axis(f.by_pattern(probabilities), swapped, axis=1)
+            groups = table[:, f.form.representatives]
+            allowed = (groups[:, f.form.group] == table).all(axis=1)
+            f.by_item(probabilities)[allowed] = groups[allowed]
+        return self.match(probabilities[None])[0]
+
+
+def _families(setting: Setting, models: Sequence[type[ItemModel]]) -> Iterator[Family]:
+    """Saturated families come first, so that all angles are one slice."""
+    members: dict[tuple[type[ItemModel], int], list[int]] = {}
+    for item, key in enumerate(zip(models, setting.q_matrix.sum(axis=1).tolist(), strict=True)):
+        if key[1] > MAX_ATTRIBUTES_PER_ITEM:
+            raise InputError(
+                f"q_matrix: {setting.item_names[item]} needs {key[1]} attributes. "
+                f"An item may need at most {MAX_ATTRIBUTES_PER_ITEM}."
+            )
+        members.setdefault(key, []).append(item)
+    group = parameter = 0
+    for model, k in sorted(members, key=lambda key: (not form_of(*key).saturated, key[1])):
+        form, items = form_of(model, k), np.array(members[model, k])
+        attributes = np.nonzero(setting.q_matrix[items])[1].reshape(-1, k)
+        groups = slice(group, group + len(items) * form.design.shape[0])
+        where = slice(parameter, parameter + len(items) * form.design.shape[1])
+        yield Family(model(), form, items, attributes, groups, where)
+        group, parameter = groups.stop, where.stop
+
+
+def _limits(family: Family, monotone: bool) -> Limits | None:
+    form, link = family.form, family.model.link
+    if form.saturated and not monotone:
+        return None
+    if form.saturated:
+        design, low, high = np.eye(len(form.design)), 1e-4, np.pi / 2 - 1e-4
+    else:
+        design, low, high = form.design, link.low, link.high
+    steps = np.unique(form.steps @ design, axis=0) if monotone else design[:0]
+    bounds = np.repeat([low, -high, 0], [len(design), len(design), len(steps)])
+    return Limits(family.where, np.vstack([design, -design, steps]), bounds)

@@ -1,0 +1,93 @@
+"""The contract of an item model: a link and a design matrix over an item's attribute patterns."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.cdm.links import IDENTITY, Link
+from simstudy.cdm.profiles import all_profiles, customary_order
+
+
+class Scale(NamedTuple):
+    """Reported values for items of one model that need the same number of attributes."""
+
+    block: str
+    values: np.ndarray  # (..., items, terms)
+    terms: Sequence[str] = ("",)  # "{0}" stands for an item's first attribute, and so on
+
+
+class ItemModel:
+    """link(P(correct | pattern)) = design(pattern) · effects.
+
+    A subclass sets `link` and gives `design`. Patterns with equal design rows share a probability.
+    """
+
+    link: Link = IDENTITY
+
+    def design(self, patterns: np.ndarray) -> dict[str, np.ndarray]:
+        """Named, linearly independent columns over `patterns`, which is (2^k, k) of 0 and 1.
+
+        In a name, "{0}" stands for the item's first attribute, and so on.
+        """
+        raise NotImplementedError
+
+    def report(self, probabilities: np.ndarray) -> list[Scale]:
+        """The reported scales, from (..., items, 2^k) probabilities in the order of `patterns`."""
+        k = probabilities.shape[-1].bit_length() - 1
+        form = form_of(type(self), k)
+        effects = self.link.scale(probabilities[..., form.representatives]) @ form.solve.T
+        return [
+            Scale("probability", probabilities[..., customary_order(k)]),
+            Scale(self.link.effects, effects, form.terms),
+        ]
+
+    @property
+    def meaning(self) -> str:
+        """Blocks of the same name are comparable between models with the same meaning."""
+        return "pattern"
+
+
+class Form(NamedTuple):
+    """An item model for items of k attributes. A group is a set of patterns with one probability."""
+
+    terms: list[str]
+    design: np.ndarray  # (groups, effects)
+    solve: np.ndarray  # (effects, groups): the least-squares inverse of `design`
+    group: np.ndarray  # (2^k,) each pattern's group
+    representatives: np.ndarray  # (groups,) a pattern of each
+    level: np.ndarray  # (groups,) from 0 for the least mastery to 1 for the most
+    steps: np.ndarray  # (steps, groups): a group minus one with an attribute fewer
+    gains: np.ndarray  # (groups, k): probabilities @ gains is each attribute's mean effect
+
+    @property
+    def saturated(self) -> bool:
+        return self.design.shape[0] == self.design.shape[1]
+
+
+@cache
+def form_of(model: type[ItemModel], k: int) -> Form:
+    patterns = all_profiles(k)
+    columns = model().design(patterns)
+    full = np.column_stack(list(columns.values())).astype(float)
+    design, representatives, group = np.unique(full, axis=0, return_index=True, return_inverse=True)
+    share = np.bincount(group, patterns.sum(axis=1)) / np.bincount(group)
+    level = (share - share.min()) / (np.ptp(share) or 1)
+    index = np.arange(2**k)
+    pairs = np.unique([(group[i | 1 << a], group[i]) for a in range(k) for i in index], axis=0)
+    higher, lower = pairs[pairs[:, 0] != pairs[:, 1]].T
+    steps = np.eye(len(design))[higher] - np.eye(len(design))[lower]
+    solve = np.linalg.pinv(design).round(12)
+    gains = np.eye(len(design))[group].T @ (2 * patterns - 1) / 2 ** (k - 1)
+    return Form(list(columns), design, solve, group, representatives, level, steps, gains)
+
+
+def interactions(patterns: np.ndarray, order: int) -> dict[str, np.ndarray]:
+    """Design columns: the intercept, main effects and interactions of up to `order` attributes."""
+    columns = {}
+    for subset in patterns[customary_order(patterns.shape[1])]:
+        if subset.sum() <= order:
+            name = ":".join(f"{{{k}}}" for k in np.flatnonzero(subset)) or "intercept"
+            columns[name] = (patterns >= subset).all(axis=1)
+    return columns

@@ -1,0 +1,202 @@
+"""A model is an item part and an attribute part. This is the E-step that joins them."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from simstudy.cdm.attributes.base import AttributeModel, Backward, Prior
+from simstudy.cdm.attributes.repeated import Repeated
+from simstudy.cdm.items.scales import meanings
+from simstudy.cdm.items.likelihood import Cells, ItemLikelihood
+from simstudy.cdm.items.part import Items
+from simstudy.cdm.sample import Panel, Rows, Sample, arrange
+from simstudy.cdm.values import Block
+from simstudy.errors import InputError
+
+# A class this much less likely than a person's best counts as that likely, which keeps slow
+# subnormal numbers out of the products.
+SMALLEST_LOG = {np.float32: -40.0, np.float64: -300.0}
+SMALLEST_MARGINAL = {np.float32: 1e-30, np.float64: 1e-290}
+BATCH_CELLS = 130_000  # parameter vectors are evaluated together up to arrays of this size
+
+
+class Evaluation(NamedTuple):
+    """For a batch of parameter vectors."""
+
+    value: np.ndarray  # the log-likelihood, plus the log prior for a posterior mode
+    log_likelihood: np.ndarray
+    gradient: np.ndarray
+    information: list[np.ndarray]  # complete-data, by piece; empty unless asked for
+
+
+class Model:
+    def __init__(self, items: Items, attributes: AttributeModel) -> None:
+        bank = items.bank
+        self.setting = bank.setting
+        self.items, self.attributes = items, attributes.merged(bank.groups)
+        if items.over_time and not attributes.over_time:
+            self.attributes = cast(AttributeModel, Repeated(self.attributes))
+        self.size = items.size + self.attributes.size
+        self.n_parameters = items.size + attributes.n_parameters
+        self.limits = [*items.limits, *(limit.shifted(items.size) for limit in attributes.limits)]
+        # Without a longitudinal part, each of a person's occasions is a row of its own.
+        self.n_occasions = self.setting.n_occasions if self.attributes.over_time else 1
+        self.cells = Cells(self._class_groups(), bank.n_groups)
+        self.n_sets = len(self.attributes.sets)
+        names = self.setting.covariate_names
+        self.on_attributes = [names.index(name) for name in attributes.setting.covariate_names]
+
+    def _class_groups(self) -> np.ndarray:
+        """(B·C, items): each class's group at the items that measure its set of attributes."""
+        bank, sets, classes = self.items.bank, self.attributes.sets, self.attributes.classes
+        if len(sets) == 1:
+            return bank.groups(classes)
+        member = sets[:, :, None] == np.arange(self.setting.n_attributes)
+        groups = bank.groups((classes @ member).reshape(-1, member.shape[2]))
+        measured = (member.any(axis=1) @ self.setting.q_matrix.T).repeat(len(classes), axis=0)
+        return np.where(measured, groups, bank.n_groups)
+
+    def split(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return x[..., : self.items.size], x[..., self.items.size :]
+
+    def refined(self, x: np.ndarray) -> "Model":
+        """This model with quadrature fine enough for the batch `x`; `self` if it already is."""
+        x_items, x_attributes = self.split(x)
+        items, attributes = self.items.refined(x_items), self.attributes.refined(x_attributes)
+        if items is self.items and attributes is self.attributes:
+            return self
+        finer = copy(self)
+        finer.items, finer.attributes = items, attributes
+        return finer
+
+    @property
+    def row_cost(self) -> int:
+        groups = 0 if self.items.plain else self.cells.n_groups
+        cells = self.n_occasions * max(len(self.cells.groups), groups)
+        return self.items.n_nodes * (cells + self.attributes.costs[0])
+
+    def sample(self, responses: np.ndarray, covariates: np.ndarray | None = None) -> Sample:
+        """Arranges (persons, occasions, items) responses and (persons, covariates) values."""
+        n_persons, n_occasions, n_items = responses.shape
+        if (n_occasions, n_items) != (self.setting.n_occasions, self.setting.n_items):
+            raise InputError(
+                f"responses: the model has {self.setting.n_items} items at "
+                f"{self.setting.n_occasions} occasions, not {n_items} at {n_occasions}."
+            )
+        covariates = np.zeros((n_persons, 0)) if covariates is None else covariates
+        return arrange(
+            responses.reshape(-1, self.n_occasions, n_items),
+            covariates.repeat(n_occasions // self.n_occasions, axis=0),
+            self.row_cost,
+            self.attributes.costs[1],
+        )
+
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type = np.float64) -> Prior:
+        if covariates.shape[1] > len(self.on_attributes):
+            covariates = covariates[:, self.on_attributes]
+        return self.attributes.prior(x[:, self.items.size :], covariates, dtype)
+
+    def by_occasion(self, flat: np.ndarray, n_groups: int) -> np.ndarray:
+        """Views (S·B·C, T·G·n) as (T, S, B, G, C, n)."""
+        n_classes = len(self.cells.groups) // self.n_sets
+        n_rows = flat.shape[1] // (self.n_occasions * n_groups)
+        shape = (-1, self.n_sets, n_classes, self.n_occasions, n_groups, n_rows)
+        return flat.reshape(shape).transpose(3, 0, 1, 4, 2, 5)
+
+    def likelihood(
+        self, items: ItemLikelihood, panel: Panel, rows: Rows
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A block's likelihoods (S·B·C, T·G·n), scaled to a largest of 1; the scales' logs."""
+        flat = items.log_likelihood(panel, rows)
+        by_set = flat.reshape(-1, len(self.cells.groups) // self.n_sets, flat.shape[1])
+        largest = np.maximum.reduce(by_set, axis=1, keepdims=True)
+        by_set -= largest
+        np.exp(np.maximum(flat, SMALLEST_LOG[items.dtype], out=flat), out=flat)
+        largest = largest.reshape(len(items.right), -1, flat.shape[1] // self.n_occasions)
+        return flat, np.add.reduce(largest, axis=1, dtype=float)
+
+    def marginal(
+        self, prior: Prior, likelihood: np.ndarray, scales: np.ndarray, nodes: np.ndarray | None
+    ) -> tuple[np.ndarray, Backward]:
+        """Each row's log-likelihood (S, G·n), and the step from (G, n) weights to posteriors."""
+        marginal, backward = prior.marginalise(likelihood)
+        marginal += SMALLEST_MARGINAL[likelihood.dtype.type]
+        logs = np.log(marginal).reshape(len(marginal), self.n_sets, -1)
+        by_row = scales + (logs[:, 0] if self.n_sets == 1 else np.add.reduce(logs, axis=1))
+        if nodes is None:
+            return by_row, lambda weights: backward(
+                np.divide(weights, marginal, dtype=marginal.dtype)
+            )
+        by_node = by_row.reshape(len(by_row), -1, len(nodes))
+        largest = by_node.max(axis=2, keepdims=True)
+        shares = np.exp(np.maximum(by_node - largest, -25)) * nodes
+        total = shares.sum(axis=2, keepdims=True)
+
+        def through_nodes(weights: np.ndarray) -> None:
+            spread = (shares * (weights.reshape(-1, 1) / total)).reshape(marginal[:, :1].shape)
+            backward(np.divide(spread, marginal, dtype=marginal.dtype))
+
+        return (largest + np.log(total))[..., 0], through_nodes
+
+    def evaluate(
+        self,
+        x: np.ndarray,
+        sample: Sample,
+        prior_weight: float = 0.0,
+        dtype: type = np.float64,
+        informed: bool = False,
+    ) -> Evaluation:
+        """The objective and its gradient at each row of `x`; if `informed`, the information too."""
+        if len(x) > 1:
+            weights = sample.panels[0].blocks[0].weights
+            cells = weights.size * self.row_cost + len(weights) * self.attributes.costs[1]
+            if len(x) > (step := max(1, BATCH_CELLS // cells)):
+                return _in_chunks(
+                    lambda part: self.evaluate(part, sample, prior_weight, dtype, informed), x, step
+                )
+        x_items, x_attributes = self.split(x)
+        items = self.items.likelihood(x_items, self.cells, sample, dtype)
+        log_likelihood = gradient = information = 0.0
+        for panel in sample.panels:
+            prior = self.prior(x, panel.covariates, dtype)
+            for rows in panel.blocks:
+                flat, scales = self.likelihood(items, panel, rows)
+                likelihood = self.by_occasion(flat, len(panel.sizes))
+                by_row, backward = self.marginal(prior, likelihood, scales, items.node_weights)
+                log_likelihood = log_likelihood + by_row @ rows.weights.ravel()
+                backward(rows.weights)
+                items.absorb(flat)
+            gradient = gradient + prior.gradient()
+            if informed:
+                information = information + prior.information(panel.sizes)
+        climb = items.climb(prior_weight, informed)
+        value = log_likelihood + climb.log_prior
+        if prior_weight:
+            log_prior, slope, curvature = self.attributes.log_prior(x_attributes)
+            value, gradient = value + prior_weight * log_prior, gradient + prior_weight * slope
+            if np.ndim(information) == 4:
+                curvature = curvature[:, None, None] * np.eye(self.attributes.size)
+            information = information + prior_weight * curvature
+        pieces = [*climb.information, information] if informed else []
+        return Evaluation(
+            value, log_likelihood, np.concatenate([climb.gradient, gradient], 1), pieces
+        )
+
+    def report(self, x: np.ndarray) -> list[Block]:
+        """Named parameters for a batch. Boundary flags are those of its first member."""
+        x_items, x_attributes = self.split(x)
+        return self.items.report(x_items) + self.attributes.report(x_attributes)
+
+    def meanings(self) -> dict[str, str]:
+        return meanings(self.items.bank) | self.attributes.meanings()
+
+
+def _in_chunks(
+    evaluate: Callable[[np.ndarray], Evaluation], x: np.ndarray, step: int
+) -> Evaluation:
+    parts = [evaluate(x[start : start + step]) for start in range(0, len(x), step)]
+    value, log_likelihood, gradient, pieces = zip(*parts, strict=True)
+    information = [np.concatenate(piece) for piece in zip(*pieces, strict=True)]
+    return Evaluation(*map(np.concatenate, (value, log_likelihood, gradient)), information)

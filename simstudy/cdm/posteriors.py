@@ -1,0 +1,122 @@
+"""What a model at one parameter vector says about profiles and persons."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.cdm.model import Model
+from simstudy.cdm.profiles import all_profiles, profile_index
+from simstudy.cdm.sample import Sample
+
+
+class Posteriors(NamedTuple):
+    """For some of a sample's pooled rows. `Sample.row_of` maps input rows to pooled rows."""
+
+    rows: np.ndarray  # (n,)
+    weights: np.ndarray  # (n,) persons in each
+    likelihood: np.ndarray  # (n, T, 2^K), scaled to a largest of about 1
+    posterior: np.ndarray  # (n, T, 2^K)
+
+
+class Classification(NamedTuple):
+    """By person and occasion."""
+
+    mastery: np.ndarray  # (N, T, K) probabilities
+    likeliest: np.ndarray  # (N, T) the index of the profile with the highest posterior
+    confidence: np.ndarray  # (N, T) its posterior
+    shares: np.ndarray  # (2^K,) the mean posterior
+
+
+def item_probabilities(model: Model, x: np.ndarray) -> np.ndarray:
+    """(S, 2^K, items) for a batch `x`; with person effects, at covariates and effects of 0."""
+    bank = model.items.bank
+    return bank.response(x)[0][:, bank.groups(all_profiles(model.setting.n_attributes))]
+
+
+def profile_probabilities(model: Model, x: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    """(S, G, T, 2^K): the shares that a batch `x` implies for each row of (G, covariates).
+
+    T is 1 for a model with no longitudinal part.
+    """
+    step = max(1, 2_000_000 // (len(x) * (model.row_cost + model.attributes.costs[1])))
+    parts = []
+    for start in range(0, len(covariates), step):
+        part = covariates[start : start + step]
+        ones = np.ones((len(x) * len(model.cells.groups), model.n_occasions * len(part)))
+        shares = model.by_occasion(ones, len(part))  # the posterior after no responses
+        marginal, backward = model.prior(x, part).marginalise(shares)
+        backward(1 / marginal)
+        parts.append(_by_profile(model, shares[..., 0].transpose(1, 3, 0, 2, 4)))
+    return np.concatenate(parts, axis=1)
+
+
+def _by_profile(model: Model, by_class: np.ndarray) -> np.ndarray:
+    """Probabilities (..., B, C) -> (..., 2^K)."""
+    if model.n_sets == 1:
+        return model.attributes.spread(by_class[..., 0, :])
+    profiles, result = all_profiles(model.setting.n_attributes), 1.0
+    for number, attributes in enumerate(model.attributes.sets):
+        real = attributes[attributes >= 0]
+        own = (
+            by_class[..., number, :].reshape(*by_class.shape[:-2], 2 ** len(real), -1).sum(axis=-1)
+        )
+        result = result * own[..., profile_index(profiles[:, real])]
+    return np.asarray(result)
+
+
+def _blocks(model: Model, x: np.ndarray, sample: Sample) -> Iterator[Posteriors]:
+    """As `posteriors`, but by set and class: (n, T, B, C)."""
+    items = model.items.likelihood(model.split(x[None])[0], model.cells, sample, np.float64)
+
+    def by_row(view: np.ndarray, real: np.ndarray) -> np.ndarray:
+        summed = view[:, 0].reshape(*view[:, 0].shape[:-1], -1, model.items.n_nodes).sum(axis=-1)
+        return summed.transpose(2, 4, 0, 1, 3)[real]
+
+    for panel in sample.panels:
+        prior = model.prior(x[None], panel.covariates)
+        for rows in panel.blocks:
+            flat, scales = model.likelihood(items, panel, rows)
+            view, real = model.by_occasion(flat, len(panel.sizes)), rows.weights > 0
+            likelihood = by_row(view, real)
+            model.marginal(prior, view, scales, items.node_weights)[1](np.ones(real.shape))
+            yield Posteriors(rows.index[real], rows.weights[real], likelihood, by_row(view, real))
+
+
+def posteriors(model: Model, x: np.ndarray, sample: Sample) -> Iterator[Posteriors]:
+    """Every pooled row's likelihood and posterior of each profile, a few rows at a time."""
+    step = max(1, 2**21 // (model.n_occasions << model.setting.n_attributes))
+    for block in _blocks(model, x, sample):
+        for start in range(0, len(block.rows), step):
+            rows, weights, likelihood, posterior = (part[start : start + step] for part in block)
+            likelihood = _by_profile(model, likelihood * model.attributes.members)
+            yield Posteriors(rows, weights, likelihood, _by_profile(model, posterior))
+
+
+def classify(model: Model, x: np.ndarray, sample: Sample) -> Classification:
+    profiles = all_profiles(model.setting.n_attributes).astype(float)
+    mastery = np.empty((sample.n_rows, model.n_occasions, profiles.shape[1]))
+    likeliest, confidence = np.empty(mastery.shape[:2], dtype=np.intp), np.empty(mastery.shape[:2])
+    shares = np.zeros(len(profiles))
+    for rows, weights, _, posterior in posteriors(model, x, sample):
+        flat = posterior.reshape(-1, len(profiles))
+        mastery[rows] = (flat @ profiles).reshape(len(rows), model.n_occasions, -1)
+        likeliest[rows], confidence[rows] = posterior.argmax(axis=2), posterior.max(axis=2)
+        shares += weights.repeat(model.n_occasions) @ flat
+    shape = (-1, model.setting.n_occasions)
+    return Classification(
+        mastery[sample.row_of].reshape(*shape, profiles.shape[1]).clip(0, 1),
+        likeliest[sample.row_of].reshape(shape),
+        confidence[sample.row_of].reshape(shape),
+        shares / shares.sum(),
+    )
+
+
+def classification_quality(found: Classification) -> tuple[np.ndarray, np.ndarray]:
+    """P_c and λ (Lin et al., Eq. 12 and 13) for each attribute and, last, for the whole profile."""
+    mastery = found.mastery.reshape(-1, found.mastery.shape[-1])
+    pc = np.append(np.maximum(mastery, 1 - mastery).mean(axis=0), found.confidence.mean())
+    prevalence = mastery.mean(axis=0)
+    largest = np.append(np.maximum(prevalence, 1 - prevalence), found.shares.max())
+    gain = np.divide(pc - largest, 1 - largest, out=np.full(len(pc), np.nan), where=largest < 1)
+    return pc, gain

@@ -1,0 +1,109 @@
+"""Responses arranged for the E-step.
+
+Equal rows are pooled. Persons with equal covariates form a group, which shares one prior. Groups of
+about equal size form a panel, and a panel is cut into rectangular blocks that fit the cache.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.cdm.profiles import distinct_rows
+
+BLOCK_CELLS = 100_000  # the largest array of a block, in numbers
+FEWEST_ROWS = 128  # matrix products are slow on fewer
+
+
+class Rows(NamedTuple):
+    """A block: `n` pooled rows from each of a panel's G groups."""
+
+    design: np.ndarray  # (T·G·n, columns): right answers, then 1 or which items were answered
+    weights: np.ndarray  # (G, n): persons in each row; 0 for padding
+    index: np.ndarray  # (G, n): the pooled row
+
+
+class Panel(NamedTuple):
+    covariates: np.ndarray  # (G, covariates)
+    sizes: np.ndarray  # (G,) persons
+    blocks: list[Rows]
+
+
+@dataclass(frozen=True)
+class Sample:
+    panels: list[Panel]
+    row_of: np.ndarray  # each input row's pooled row
+    n_rows: int
+    complete: bool
+    proportion_correct: np.ndarray  # (items,)
+
+
+def arrange(
+    responses: np.ndarray, covariates: np.ndarray, row_cost: int, group_cost: int
+) -> Sample:
+    """Arranges (persons, occasions, items) responses. The costs are array cells per row and group."""
+    right, missing = responses == 1, np.isnan(responses)
+    complete = not missing.any()
+    if covariates.shape[1]:
+        first, group = distinct_rows(covariates)
+    else:
+        first, group = np.zeros(1, dtype=np.intp), np.zeros(len(right), dtype=np.intp)
+    bits = right if complete else np.concatenate([right, ~missing], axis=2)
+    person, row_of = distinct_rows(_keys(bits, group if len(first) > 1 else None))
+    weights = np.bincount(row_of).astype(float)
+    rows = bits[person]
+    if complete:
+        rows = np.concatenate([rows, np.ones((*rows.shape[:2], 1), dtype=bool)], axis=2)
+    lengths = np.bincount(group[person])
+    starts = np.cumsum(lengths) - lengths
+    panels = []
+    for groups in _panels(lengths, max(1, 4 * BLOCK_CELLS // (row_cost + group_cost))):
+        blocks = list(_blocks(rows, weights, starts[groups], lengths[groups], row_cost))
+        sizes = sum(block.weights.sum(axis=1) for block in blocks)
+        panels.append(Panel(covariates[first[groups]], np.asarray(sizes), blocks))
+    return Sample(panels, row_of, len(person), complete, _proportions(panels, right.shape[2]))
+
+
+def _keys(bits: np.ndarray, group: np.ndarray | None) -> np.ndarray:
+    """Each person's group, then their bits packed into whole numbers."""
+    bits = bits.reshape(len(bits), -1)
+    padded = np.zeros((len(bits), -(-bits.shape[1] // 64) * 64), dtype=bool)
+    padded[:, : bits.shape[1]] = bits
+    words = np.packbits(padded).view(np.int64).reshape(len(bits), -1)
+    return words if group is None else np.column_stack([group, words])
+
+
+def _panels(lengths: np.ndarray, most: int) -> Iterator[np.ndarray]:
+    """Runs of at most `most` groups, which padding to the longest wastes little on."""
+    order = np.argsort(-lengths, kind="stable")
+    descending = -lengths[order]
+    start = 0
+    while start < len(order):
+        alike = int(np.searchsorted(descending, 0.7 * descending[start], side="right"))
+        stop = min(alike, start + max(1, most // min(FEWEST_ROWS, -descending[start])))
+        yield order[start:stop]
+        start = stop
+
+
+def _blocks(
+    rows: np.ndarray, weights: np.ndarray, starts: np.ndarray, lengths: np.ndarray, row_cost: int
+) -> Iterator[Rows]:
+    longest = int(lengths[0])
+    count = -(-longest // max(FEWEST_ROWS, BLOCK_CELLS // (row_cost * len(starts))))
+    for number in range(count):
+        place = np.arange(longest * number // count, longest * (number + 1) // count)
+        index = starts[:, None] + np.minimum(place, lengths[:, None] - 1)
+        design = rows[index.ravel()].swapaxes(0, 1).astype(np.float32, order="C")
+        weight = weights[index] * (place < lengths[:, None])
+        yield Rows(design.reshape(-1, rows.shape[2]), weight, index)
+
+
+def _proportions(panels: list[Panel], n_items: int) -> np.ndarray:
+    totals = sum(
+        np.resize(block.weights.astype(np.float32), len(block.design)) @ block.design
+        for panel in panels
+        for block in panel.blocks
+    )
+    right, answered = np.split(np.asarray(totals, dtype=float), [n_items])
+    return np.divide(right, answered, out=np.full(n_items, 0.5), where=answered > 0)

@@ -1,0 +1,156 @@
+"""A generating design: the keys under `generate:`, made into parts and their true values."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from simstudy.cdm.attributes.base import AttributeModel
+from simstudy.cdm.items.bank import ItemBank
+from simstudy.cdm.items.gdina import Gdina
+from simstudy.cdm.items.part import Items
+from simstudy.cdm.items.person_effects import GROWTH
+from simstudy.cdm.items.scales import meanings
+from simstudy.cdm.model import Model
+from simstudy.cdm.posteriors import profile_probabilities
+from simstudy.cdm.profiles import all_profiles, profile_labels
+from simstudy.cdm.setting import make_setting
+from simstudy.cdm.values import Block, Values, named
+from simstudy.errors import InputError, unknown
+from simstudy.methods import building
+from simstudy.methods.distributions import FOR_PARAMETERS, Covariates, Distribution, distribution
+from simstudy.methods.options import Options, options_of, under
+
+MAX_RESPONSES = 200_000_000
+Share = Annotated[float, Field(ge=0, lt=1)]
+Sampler = Callable[[str, Distribution, int], np.ndarray]  # the full key, its distribution, how many
+
+
+class GeneratorOptions(Options):
+    n_persons: Annotated[int, Field(ge=2)]
+    q_matrix: Any
+    items: Any
+    attributes: Any = "saturated"
+    n_occasions: Annotated[int, Field(ge=1)] | None = None
+    times: list[float] | None = None
+    covariates: dict[str, Any] = Field(default={})
+    item_names: list[str] | None = None
+    attribute_names: list[str] | None = None
+    missing: Share = 0.0
+    dropout: Share = 0.0
+    items_given: list[list[str]] | None = None
+
+
+class Design:
+    def __init__(self, options: GeneratorOptions, q_matrix: Any, sampler: Sampler) -> None:
+        self.options, self._sampler = options, sampler
+        self.covariates = Covariates(options.covariates)
+        self.setting = setting = make_setting(
+            q_matrix,
+            options.n_occasions or len(options.times or [0]),
+            self.covariates.examples(),
+            times=options.times,
+            item_names=options.item_names,
+            attribute_names=options.attribute_names,
+            covariate_names=self.covariates.names,
+        )
+        per_person = setting.n_occasions * setting.n_items
+        if options.n_persons * per_person > MAX_RESPONSES:
+            raise InputError(
+                f"n_persons: a data set holds at most {MAX_RESPONSES:,} responses. "
+                f"Use at most {MAX_RESPONSES // per_person:,} persons."
+            )
+        if options.dropout and setting.n_occasions == 1:
+            raise InputError(
+                "dropout: there is only one occasion. Give n_occasions, or use missing."
+            )
+        self.given = self._given()
+        self.values: dict[str, Values] = {}
+        with under("items"):
+            self._make_items(*building.kind_and_keys(options.items))
+        with under("attributes"):
+            self._make_attributes(*building.kind_and_keys(options.attributes))
+
+    def _values(self, section: str, keys: Mapping[str, Any]) -> Values:
+        def draw(key: str, spec: Mapping[str, Any], count: int) -> np.ndarray:
+            return self._sampler(f"{section}.{key}", distribution(key, spec, FOR_PARAMETERS), count)
+
+        self.values[section] = Values(keys, draw)
+        return self.values[section]
+
+    def _make_items(self, kind: Any, keys: dict[str, Any]) -> None:
+        options: dict[str, Any] = {"growth": True} if keys.keys() & set(GROWTH) else {}
+        if "covariate_on_item" in keys:
+            options["covariates"] = list(self.setting.covariate_names)
+        if "residual_sd" in keys:
+            options["residual_sd"] = keys.pop("residual_sd")
+        self.items = building.build_items(kind, options, self.setting)
+        values = self._values("items", keys)
+        self.x_items = _taken(self.items.parameters, values, ["covariate_on_item", *GROWTH])
+
+    def _make_attributes(self, kind: Any, keys: dict[str, Any]) -> None:
+        cls = building.attribute_class(kind, fitting=False)
+        self.option_defaults = {
+            name: field.default
+            for name, field in options_of(cls.__init__).model_fields.items()
+            if name not in cls.generating
+        }
+        options = {name: keys.pop(name) for name in self.option_defaults if name in keys}
+        self.attributes = building.build_attributes(cls, cls.generating | options, self.setting)
+        values = self._values("attributes", keys)
+        self.x_attributes = _taken(self.attributes.parameters, values, list(self.option_defaults))
+
+    def _given(self) -> np.ndarray | None:
+        """(occasions, items): which are given when."""
+        lists, items = self.options.items_given, self.setting.item_names
+        if lists is None:
+            return None
+        if len(lists) != self.setting.n_occasions:
+            raise InputError(
+                f"items_given: give {self.setting.n_occasions} lists, one an occasion."
+            )
+        for name in {name for names in lists for name in names} - set(items):
+            raise InputError(f"items_given: {unknown('item', name, items)}")
+        return np.array([np.isin(items, names) for names in lists])
+
+    @cached_property
+    def truth(self) -> dict[str, float]:
+        blocks = self.items.truth(self.x_items[None]) + self._implied_shares()
+        blocks += self.attributes.truth(self.x_attributes[None])
+        # Rounding undoes the trip through angles and roots, so that a true 0 is 0.
+        return named(block._replace(values=block.values.round(12) + 0.0) for block in blocks)
+
+    def _implied_shares(self) -> list[Block]:
+        """What a saturated fit estimates, where it is a property of the design."""
+        setting, attributes = self.setting, self.attributes
+        varies = attributes.over_time or (attributes.uses_covariates and setting.covariate_names)
+        if varies or not isinstance(attributes, AttributeModel) or setting.n_attributes > 10:
+            return []
+        model = Model(Items(ItemBank(setting, [Gdina] * setting.n_items)), attributes)
+        x = np.concatenate([np.zeros(model.items.size), self.x_attributes])[None]
+        shares = profile_probabilities(model.refined(x), x, setting.covariates[:1])[:, 0, 0]
+        return [
+            Block("class_probability", profile_labels(setting.n_attributes), shares),
+            Block(
+                "prevalence", setting.attribute_names, shares @ all_profiles(setting.n_attributes)
+            ),
+        ]
+
+    @cached_property
+    def meanings(self) -> dict[str, str]:
+        return meanings(self.items.bank) | self.attributes.meanings()
+
+
+def _taken(
+    parameters: Callable[[Values], np.ndarray], values: Values, options: list[str]
+) -> np.ndarray:
+    try:
+        x = parameters(values)
+    except InputError as error:
+        if ": missing." in str(error):  # most likely it is there, misspelt
+            values.finish(options, only_near=True)
+        raise
+    values.finish(options)
+    return x

@@ -1,0 +1,156 @@
+"""Distributions of covariates, and of parameters that are drawn."""
+
+from collections.abc import Mapping
+from itertools import islice, product
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from simstudy.errors import InputError, unknown
+from simstudy.methods.options import Options, checked, under
+
+Positive = Annotated[float, Field(gt=0)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Per = Literal["condition", "replication"]
+
+
+class Distribution(Options):
+    kind: str
+    per: Per = "condition"
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        raise NotImplementedError
+
+    def span(self) -> tuple[float, float]:
+        """The least and the most that it will give in practice."""
+        return 0.0, 1.0
+
+    def check(self) -> None:
+        """Refuses values that do not go together."""
+
+    def columns(self, name: str) -> list[str]:
+        return [name]
+
+    def levels(self) -> np.ndarray:
+        """(values, columns) that stand for the covariate before any are drawn."""
+        return np.linspace(*self.span(), 16)[:, None]
+
+
+class Uniform(Distribution):
+    low: float
+    high: float
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return rng.uniform(self.low, self.high, count)
+
+    def span(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    def check(self) -> None:
+        if self.low > self.high:
+            raise InputError(f"low: {self.low:g} is above high, {self.high:g}. Swap them.")
+
+
+class Normal(Distribution):
+    mean: float = 0.0
+    sd: Positive = 1.0
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return rng.normal(self.mean, self.sd, count)
+
+    def span(self) -> tuple[float, float]:
+        return self.mean - 4 * self.sd, self.mean + 4 * self.sd
+
+
+class Lognormal(Normal):
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return np.exp(super().draw(rng, count))
+
+    def span(self) -> tuple[float, float]:
+        low, high = np.exp(super().span())
+        return low, high
+
+
+class Beta(Distribution):
+    a: Positive
+    b: Positive
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return rng.beta(self.a, self.b, count)
+
+    def span(self) -> tuple[float, float]:
+        mean = self.a / (self.a + self.b)
+        reach = 2 * (mean * (1 - mean) / (self.a + self.b + 1)) ** 0.5
+        return max(0, mean - reach), min(1, mean + reach)
+
+
+class Binary(Distribution):
+    p: Annotated[float, Field(gt=0, lt=1)] = 0.5
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return (rng.random(count) < self.p).astype(float)
+
+    def levels(self) -> np.ndarray:
+        return np.array([[0.0], [1.0]])
+
+
+class Categorical(Distribution):
+    """A column of 0 and 1 for each level but the first."""
+
+    names: Annotated[list[str | int], Field(min_length=2, alias="levels")]
+    p: list[Probability] | None = None
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        p = None if self.p is None else np.divide(self.p, sum(self.p))
+        return self.levels()[rng.choice(len(self.names), count, p=p)]
+
+    def check(self) -> None:
+        if self.p is not None and (len(self.p) != len(self.names) or abs(sum(self.p) - 1) > 0.011):
+            raise InputError(
+                f"p: give {len(self.names)} probabilities that sum to 1, not {self.p}."
+            )
+
+    def columns(self, name: str) -> list[str]:
+        return [f"{name}={level}" for level in self.names[1:]]
+
+    def levels(self) -> np.ndarray:
+        return np.eye(len(self.names))[:, 1:]
+
+
+FOR_PARAMETERS = {"uniform": Uniform, "normal": Normal, "lognormal": Lognormal, "beta": Beta}
+FOR_COVARIATES = {"binary": Binary, "categorical": Categorical, **FOR_PARAMETERS}
+
+
+def distribution(key: str, spec: Any, kinds: Mapping[str, type[Any]]) -> Distribution:
+    spec = spec if isinstance(spec, Mapping) else {"kind": spec}
+    with under(key):
+        if str(spec.get("kind")) not in kinds:
+            raise InputError(f"kind: {unknown('distribution', spec.get('kind'), kinds)}")
+        found: Distribution = checked(kinds[spec["kind"]], spec)
+        found.check()
+    return found
+
+
+def canonical(options: Options) -> dict[str, Any]:
+    return options.model_dump(mode="json", exclude_defaults=True, by_alias=True)
+
+
+class Covariates:
+    """A design's independent covariates, in the order of their names."""
+
+    def __init__(self, specs: Mapping[str, Any]) -> None:
+        self.distributions = {
+            name: distribution(f"covariates.{name}", specs[name], FOR_COVARIATES)
+            for name in sorted(specs)
+        }
+        self.names = [c for name, found in self.distributions.items() for c in found.columns(name)]
+
+    def examples(self) -> np.ndarray:
+        """Combinations of values that can occur."""
+        rows = islice(product(*(found.levels() for found in self.distributions.values())), 1024)
+        return np.array([np.concatenate([[], *row]) for row in rows])
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        drawn = [found.draw(rng, count) for found in self.distributions.values()]
+        return np.column_stack([np.zeros((count, 0)), *drawn])

@@ -1,0 +1,151 @@
+"""The built-in estimator."""
+
+import warnings
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from simstudy.cdm.fitted import Fitted
+from simstudy.cdm.model import Model
+from simstudy.cdm.posteriors import classification_quality
+from simstudy.cdm.profiles import all_profiles
+from simstudy.errors import InputError
+from simstudy.methods.building import covariate_columns, kind_and_keys
+from simstudy.methods.fitting import FitOptions, fit_data, model_for
+from simstudy.methods.options import checked, under
+from simstudy.methods.q_matrices import with_wrong_entries
+from simstudy.study.contracts import Data, Estimate, Truth
+
+
+class EstimatorOptions(FitOptions):
+    covariates: list[str] = Field(default=[])
+    q_matrix: list[list[float]] | None = None
+    attribute_names: list[str] | None = None
+    wrong_q: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    start_at_truth: bool = False
+    standard_errors: bool = True
+    rank_check: bool = False
+    fit_statistics: bool = False
+    q_validation: bool = False
+
+
+def estimate(data: Data, rng: np.random.Generator, truth: Truth, **keys: Any) -> Estimate:
+    """One fit from checked keys; see `EstimatorOptions`."""
+    options = checked(EstimatorOptions, keys)
+    data, model = prepared(data, options)
+    first = _true_start(model, truth) if options.start_at_truth else None
+    fitted = fit_data(data, options, rng, model, first)
+    _, names, values, boundary = fitted.estimates
+    errors = fitted.standard_errors(options.information) if options.standard_errors else None
+    shape = (*np.shape(data.responses)[:-1], -1)
+    found, setting = fitted.classification, model.setting
+    return Estimate(
+        parameters=dict(zip(names, values.tolist(), strict=True)),
+        se={} if errors is None else dict(zip(names, errors.tolist(), strict=True)),
+        log_likelihood=fitted.maximum.log_likelihood,
+        n_parameters=model.n_parameters,
+        n_persons=fitted.n_persons,
+        converged=fitted.maximum.converged,
+        identified=_identified(fitted, options),
+        boundary={names[index] for index in np.flatnonzero(boundary)},
+        mastery=found.mastery.reshape(shape),
+        profiles=all_profiles(setting.n_attributes)[found.likeliest].reshape(shape),
+        measures=_measures(fitted, truth, options),
+        meanings=model.meanings(),
+    )
+
+
+def prepared(data: Data, options: EstimatorOptions) -> tuple[Data, Model]:
+    """The data as this fit sees them, with its own Q-matrix and covariates; and its model."""
+    if not (hasattr(data, "responses") and hasattr(data, "q_matrix")):
+        raise InputError("items: a built-in model needs a generator that returns simstudy.Data.")
+    data = replace(data, responses=np.asarray(data.responses, dtype=float))
+    if options.q_matrix is not None:
+        q_matrix = np.array(options.q_matrix)
+        same = q_matrix.shape[1:] == np.shape(data.q_matrix)[1:]
+        names = options.attribute_names or (data.attribute_names if same else None)
+        if len(q_matrix) != len(data.q_matrix):
+            raise InputError(f"q_matrix: it has {len(q_matrix)} rows. Give {len(data.q_matrix)}.")
+        data = replace(data, q_matrix=q_matrix, attribute_names=names)
+    if options.wrong_q:
+        # Seeded by the responses, so that every model of a replication meets the same errors.
+        rng = np.random.default_rng(zlib.crc32(np.packbits(data.responses == 1).tobytes()))
+        data = replace(
+            data, q_matrix=with_wrong_entries(np.array(data.q_matrix), options.wrong_q, rng)
+        )
+    return _with_covariates(data, options)
+
+
+def _with_covariates(data: Data, options: EstimatorOptions) -> tuple[Data, Model]:
+    """`covariates` act on the attributes; the items name their own."""
+    values = np.zeros((len(data.responses), 0)) if data.covariates is None else data.covariates
+    values = np.asarray(values, dtype=float).reshape(len(data.responses), -1)
+    names = list(data.covariate_names or [f"z{z + 1}" for z in range(values.shape[1])])
+    with under("items"):
+        on_items = kind_and_keys(options.items)[1].get("covariates", [])
+        columns = covariate_columns("covariates", on_items, names)
+    with under("attributes"):
+        kind, keys = kind_and_keys(options.attributes)
+    on_attributes = keys.get("covariates", options.covariates)
+    columns = sorted({*columns, *covariate_columns("covariates", on_attributes, names)})
+    if on_items:
+        attributes = {**keys, "kind": kind, "covariates": on_attributes}
+        options = options.model_copy(update={"attributes": attributes})
+    chosen = [names[column] for column in columns]
+    data = replace(data, covariates=values[:, columns] if columns else None, covariate_names=chosen)
+    return data, model_for(data, options)
+
+
+def _true_start(model: Model, truth: Truth) -> np.ndarray:
+    """The true values of the items, and of those attribute blocks that this model has too."""
+    design = truth.extra.get("design")
+    if design is None or design.setting.q_matrix.shape != model.setting.q_matrix.shape:
+        raise InputError("start_at_truth: it needs the built-in generator and the same attributes.")
+    bank, profiles = model.items.bank, all_profiles(model.setting.n_attributes)
+    correct = design.items.bank.response(design.x_items[None])[0][0][
+        design.items.bank.groups(profiles)
+    ]
+    groups = bank.groups(profiles).ravel()
+    means = np.bincount(groups, correct.ravel()) / np.bincount(groups)
+    x_items = model.items.extended(bank.match(means.clip(0.005, 0.995)[None]))[0]
+    x_attributes = model.attributes.starts(np.random.default_rng(0), 1)[0]
+    return np.concatenate([x_items, model.attributes.nearest(truth.parameters, x_attributes)])
+
+
+def _identified(fitted: Fitted, options: EstimatorOptions) -> bool | None:
+    """The standard errors include the rank check. Its findings are stored as a warning."""
+    if not (options.rank_check or options.standard_errors):
+        return None
+    if (found := fitted.identification) is None:
+        warnings.warn(f"no standard errors: {fitted.inference.unavailable}", stacklevel=2)
+        return None
+    for flags, what in (found.unidentified, "not identified"), (found.weak, "weakly identified"):
+        names = [fitted.estimates.names[index] for index in np.flatnonzero(flags)]
+        if names and options.rank_check:
+            more = f" and {len(names) - 10} more" if len(names) > 10 else ""
+            warnings.warn(f"{what}: {', '.join(names[:10])}{more}", stacklevel=2)
+    return found.rank == found.n_directions
+
+
+def _measures(fitted: Fitted, truth: Truth, options: EstimatorOptions) -> Mapping[str, float]:
+    targets = [*fitted.model.setting.attribute_names, "profile"]
+    measures = {
+        f"{name}[{target}]": value
+        for name, values in zip(
+            ("pc", "lambda"), classification_quality(fitted.classification), strict=True
+        )
+        for target, value in zip(targets, values.tolist(), strict=True)
+    }
+    measures["starts_at_best"] = fitted.maximum.n_at_best
+    if options.fit_statistics or options.q_validation:
+        from simstudy.methods import diagnostics  # slow to import, and seldom asked for
+
+        if options.fit_statistics:
+            measures |= diagnostics.fit_measures(fitted)
+        if options.q_validation:
+            measures |= diagnostics.q_measures(fitted, truth.extra.get("q_matrix"))
+    return measures

@@ -1,0 +1,76 @@
+"""The built-in generator."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from simstudy.methods.design import Design, GeneratorOptions
+from simstudy.methods.distributions import Distribution, canonical
+from simstudy.methods.options import checked
+from simstudy.methods.q_matrices import RandomQ
+from simstudy.study.contracts import Data, Streams, Truth
+
+_designs: dict[tuple[str, float], Design] = {}  # building one costs as much as a small fit
+
+
+def generate(rng: np.random.Generator, streams: Streams, **keys: Any) -> tuple[Data, Truth]:
+    """One data set from checked keys; see `GeneratorOptions`."""
+    design = _design(keys, streams)
+    setting, n_persons = design.setting, design.options.n_persons
+    covariates = design.covariates.draw(rng, n_persons)
+    draws = 1 if design.attributes.over_time else setting.n_occasions
+    profiles = np.concatenate(
+        [design.attributes.simulate(design.x_attributes, covariates, rng) for _ in range(draws)], 1
+    )
+    correct = design.items.simulate(design.x_items, profiles, covariates, rng)
+    responses = (rng.random(correct.shape) < correct).astype(float)
+    _leave_out(responses, design, rng)
+    if setting.n_occasions == 1:
+        responses, profiles = responses[:, 0], profiles[:, 0]
+    data = Data(
+        responses,
+        setting.q_matrix.copy(),
+        covariates if setting.covariate_names else None,
+        setting.item_names,
+        setting.attribute_names,
+        setting.covariate_names or None,
+        setting.times.tolist(),
+    )
+    extra = {"q_matrix": setting.q_matrix.copy(), "design": design}
+    return data, Truth(dict(design.truth), profiles, design.meanings, extra)
+
+
+def _design(keys: Mapping[str, Any], streams: Streams) -> Design:
+    text = json.dumps(keys, sort_keys=True, default=lambda _: "_target_")
+    identity = text, streams("design").random()
+    if identity in _designs:
+        return _designs[identity]
+
+    def stream(key: str, spec: Distribution | RandomQ) -> np.random.Generator:
+        return streams([key, canonical(spec)], spec.per == "replication")
+
+    options = checked(GeneratorOptions, keys)
+    q_matrix = options.q_matrix
+    if isinstance(q_matrix, Mapping):
+        random = checked(RandomQ, q_matrix)
+        q_matrix = random.draw(stream("q_matrix", random))
+    design = Design(options, q_matrix, lambda key, spec, count: spec.draw(stream(key, spec), count))
+    if '"replication"' not in text and '"_target_"' not in text:
+        if len(_designs) >= 8:
+            _designs.clear()
+        _designs[identity] = design
+    return design
+
+
+def _leave_out(responses: np.ndarray, design: Design, rng: np.random.Generator) -> None:
+    """Missing completely at random. Those who drop out do not come back."""
+    options = design.options
+    if options.missing:
+        responses[rng.random(responses.shape) < options.missing] = np.nan
+    if options.dropout:
+        stays = rng.geometric(options.dropout, len(responses))
+        responses[np.arange(responses.shape[1]) >= stays[:, None]] = np.nan
+    if design.given is not None:
+        responses[:, ~design.given] = np.nan

@@ -1,0 +1,111 @@
+"""Q-matrices for studies: built-in, from a file, drawn at random, or with planted errors."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from simstudy.cdm.setting import MAX_ATTRIBUTES, MAX_ITEMS
+from simstudy.errors import InputError
+from simstudy.methods.distributions import Per, canonical
+from simstudy.methods.options import Options, checked, under
+
+
+def _rows(n_attributes: int, items: list[str]) -> list[list[int]]:
+    return [[int(str(k) in item) for k in range(1, n_attributes + 1)] for item in items]
+
+
+_ZHANG = ["3", "3", "3", "12", "2", "2", "1", "4", "3", "1", "4", "34", "2"]
+_SUBSETS = ["".join(subset) for size in (1, 1, 2, 3) for subset in combinations("12345", size)]
+BUILT_IN = {
+    "de_la_torre": ("30 items, 5 attributes (de la Torre 2009)", _rows(5, _SUBSETS)),
+    "lin": (
+        "21 items, 4 attributes (Lin et al., Study I)",
+        _rows(4, list("122333332222114414444")),
+    ),
+    "zhang": ("13 items, 4 attributes (Zhang et al., validated)", _rows(4, _ZHANG)),
+    "zhang_initial": (
+        "13 items, 4 attributes (Zhang et al., before validation)",
+        _rows(4, ["13", "3", "13", *_ZHANG[3:]]),
+    ),
+}
+
+
+class RandomQ(Options):
+    """Two identity blocks, then items that measure every attribute and tell them all apart.
+
+    That is sufficient for every item model here to be identified (Gu & Xu 2019; Xu 2017).
+    """
+
+    kind: Literal["random"]
+    n_items: Annotated[int, Field(ge=3, le=MAX_ITEMS)]
+    n_attributes: Annotated[int, Field(ge=1, le=MAX_ATTRIBUTES)]
+    max_per_item: Annotated[int, Field(ge=1, le=10)] = 3
+    per: Per = "condition"
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        k = self.n_attributes
+        if self.n_items < 3 * k:
+            raise InputError(
+                f"q_matrix.n_items: {self.n_items} items are too few to identify {k} attributes. "
+                f"Use at least {3 * k}."
+            )
+        while True:
+            sizes = rng.integers(1, min(self.max_per_item, k) + 1, (self.n_items - 2 * k, 1))
+            priority = rng.random((len(sizes), k))
+            priority[np.arange(k), np.arange(k)] = -1  # the first k items cover the attributes
+            rest = priority.argsort(axis=1).argsort(axis=1) < sizes
+            if len(np.unique(rest.T, axis=0)) == k:
+                return np.vstack([np.eye(k), np.eye(k), rest]).astype(int)
+
+
+def written_in(spec: Any, folder: Path) -> dict[str, Any]:
+    """The keys `q_matrix`, `item_names` and `attribute_names` for any way of giving a Q-matrix."""
+    if isinstance(spec, Mapping):
+        with under("q_matrix"):
+            return {"q_matrix": canonical(checked(RandomQ, spec))}
+    if isinstance(spec, str | Path):
+        if spec in BUILT_IN:
+            return {"q_matrix": BUILT_IN[str(spec)][1]}
+        if not (path := folder / Path(spec).expanduser()).is_file():
+            raise InputError(
+                f"q_matrix: there is no file {path}. Give a path relative to the study file, rows, "
+                f"or one of {', '.join(BUILT_IN)}."
+            )
+        return _from_table(path)
+    if hasattr(spec, "columns"):
+        return _from_table(spec)
+    try:
+        rows = np.array(spec, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("q_matrix: give rows of 0 and 1, all of the same length.") from None
+    return {"q_matrix": (rows.astype(int) if np.isin(rows, (0, 1)).all() else rows).tolist()}
+
+
+def _from_table(source: Any) -> dict[str, Any]:
+    from simstudy.data import read_q_matrix  # brings in pandas, which most studies start without
+
+    table = read_q_matrix(source)
+    keys: dict[str, Any] = {"q_matrix": table.to_numpy().tolist()}
+    for key, names, prefix in ("item_names", table.index, "item"), ("attribute_names", table, "A"):
+        if list(names) != [f"{prefix}{number + 1}" for number in range(len(list(names)))]:
+            keys[key] = list(map(str, names))
+    return keys
+
+
+def with_wrong_entries(q_matrix: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Flips `share` of the entries at random, but leaves no row or column empty."""
+    wrong, wanted = q_matrix.copy(), round(share * q_matrix.size)
+    for entry in np.tile(rng.permutation(q_matrix.size), 2):
+        j, k = divmod(entry, q_matrix.shape[1])
+        last = wrong[j, k] and 1 in (wrong[j].sum(), wrong[:, k].sum())
+        if wanted and wrong[j, k] == q_matrix[j, k] and not last:
+            wrong[j, k], wanted = 1 - wrong[j, k], wanted - 1
+    if wanted:
+        raise InputError(
+            f"wrong_q: this Q-matrix cannot have {share:.0%} wrong entries. Use fewer."
+        )
+    return wrong
