@@ -15,7 +15,7 @@ from simstudy.report.options import Options
 from simstudy.report.reading import in_order
 from simstudy.report.study_report import study_report, write_report
 from simstudy.report.summaries import Summaries
-from simstudy.report.tables import Tables
+from simstudy.report.tables import Tables, tabulated
 from simstudy.report.writers import FORMATS, check_formats, save, terminal
 from simstudy.report.writers.delimited import csv_bytes
 from simstudy.study.folder import RunFolder
@@ -140,10 +140,18 @@ class Run:
         return summaries + write_report(document, self._report_folder(out), formats)
 
     def tabulate(
-        self, summary: pd.DataFrame, measures: Sequence[str], title: str = "", **keys: Any
+        self,
+        summary: pd.DataFrame,
+        measures: Sequence[str],
+        rows: Sequence[str],
+        columns: Sequence[str] = (),
+        **keys: Any,
     ) -> Table:
-        """Any rows of `recovery`, `classification` or `crossfit`, arranged as in a report."""
-        return self._tables(keys).custom(summary, measures, title)
+        """Rows of `recovery`, `classification` or `crossfit` as a table, with its marks and notes.
+
+        The rows may have been filtered, relabelled or joined with those of other runs.
+        """
+        return tabulated(self._tables(keys).summaries, summary, measures, rows, columns)
 
     def _options(self, keys: dict[str, Any]) -> Options:
         return Options.parse({**(self.study.get("report") or {}), **keys})

@@ -34,6 +34,7 @@ class Layout:
     rows: Sequence[str] = ()
     columns: Sequence[str] = ()
     max_rows: int = 400  # of the tidy frame
+    factors: Sequence[str] | None = None  # columns of the tidy frame, in place of the run's factors
     brief: bool = False  # leaves the definitions out of the notes
     headings: Mapping[str, str] = field(default_factory=dict)  # for dimensions
 
@@ -47,7 +48,7 @@ def arrange(
     notes: Sequence[str] = (),
 ) -> Table:
     records = _head(tidy, layout.max_rows).to_dict("records")
-    factors, levels = summaries.folder.factors, summaries.folder.conditions
+    factors = summaries.folder.factors if layout.factors is None else list(layout.factors)
     rows, columns = _dimensions(layout, [*factors, "model", *layout.inner])
     varying = [
         c for c in _COUNTS if c in tidy and c not in layout.measures and tidy[c].nunique() > 1
@@ -59,9 +60,13 @@ def arrange(
     }
     cells, tallies = {}, {}
     for record in records:
-        labels = {f: f"{f} = {as_text(levels[record['condition']].get(f))}" for f in factors}
-        if rows[-1] in factors:
-            labels[rows[-1]] = as_text(levels[record["condition"]].get(rows[-1]))
+        levels = (
+            summaries.folder.conditions[record["condition"]] if layout.factors is None else record
+        )
+        labels = {
+            factor: _label(factor, levels.get(factor), bare=factor == rows[-1])
+            for factor in factors
+        }
         labels |= {dimension: record[dimension] for dimension in ("model", *layout.inner)}
         for measure, entry in measures.items():
             labels[MEASURE] = entry.heading
@@ -101,6 +106,10 @@ def _dimensions(layout: Layout, own: list[str]) -> tuple[list[str], list[str]]:
     if not rows:
         rows.append(columns.pop())
     return rows, columns or [rows.pop()]
+
+
+def _label(factor: str, level: Any, bare: bool) -> str:
+    return as_text(level) if bare else f"{factor} = {as_text(level)}"
 
 
 def _heading(dimension: str, factors: list[str]) -> str:
@@ -161,7 +170,7 @@ def _ordered(keys: list[tuple[str, ...]], kept: set[tuple[str, ...]]) -> list[tu
 def _definitions(summaries: Summaries, layout: Layout, measures: Mapping[str, Entry]) -> list[str]:
     level, alpha = (f"{100 * share:.6g}%" for share in (summaries.level, 1 - summaries.level))
     texts = [entry.definition.format(level=level, alpha=alpha) for entry in measures.values()]
-    if list(layout.inner) == ["block"]:
+    if "block" in layout.inner and "parameter" not in layout.inner:
         texts.append("A block's figure is the mean over its parameters.")
     if not set(measures) <= set(OUTCOMES):
         texts.insert(0, "Monte Carlo standard errors are in parentheses.")

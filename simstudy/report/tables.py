@@ -144,16 +144,6 @@ class Tables:
             notes.append(f"The first {len(shown)} of {len(tidy)}; messages.csv holds all.")
         return [Table("messages", "Errors and warnings", frame, notes)] if len(tidy) else []
 
-    def custom(self, tidy: pd.DataFrame, measures: Sequence[str], title: str) -> Table:
-        tidy = tidy.rename(columns={"target": "attribute"})
-        inner = [name for name in ("parameter", "block", "attribute") if name in tidy][:1]
-        known = glossary.RECOVERY | glossary.CLASSIFICATION | glossary.CROSSFIT
-        _check("measure", measures, [name for name in known if name in tidy])
-        notes = self._pairings(tidy) if "bias" in tidy else []
-        for table in self._table(tidy, entries(known, measures), inner, "table", title, notes):
-            return table
-        raise InputError("there are no rows or no measures to tabulate.")
-
     def for_terminal(self, width: int) -> list[Table]:
         by = self.options.by
         recovery = self.recovery(by, (*RECOVERY, "coverage"))
@@ -226,6 +216,32 @@ class Tables:
         if self.brief:
             layout = replace(layout, brief=True, max_rows=_BRIEF_ROWS.get(name, 60))
         return [arrange(self.summaries, tidy, layout, name, title, notes)]
+
+
+def tabulated(
+    summaries: Summaries,
+    tidy: pd.DataFrame,
+    measures: Sequence[str],
+    rows: Sequence[str],
+    columns: Sequence[str],
+) -> Table:
+    """A caller's own rows of a summary. Any of its columns can go down or across."""
+    known = glossary.RECOVERY | glossary.CLASSIFICATION | glossary.CROSSFIT
+    _check("measure", measures, [name for name in known if name in tidy])
+    _check("row or column", [*rows, *columns], [*tidy.columns, MEASURE])
+    placed = [name for name in (*rows, *columns) if name not in ("model", MEASURE)]
+    if tidy.empty or not measures:
+        raise InputError("there are no rows or no measures to tabulate.")
+    if tidy.duplicated([*placed, "model"]).any():
+        raise InputError(
+            "several rows of the summary would share a cell. Name every factor that varies, "
+            "and block, parameter or target, in rows or columns."
+        )
+    # A number needs its factor's name beside it; a word speaks for itself.
+    factors = [name for name in placed if pd.api.types.is_numeric_dtype(tidy[name])]
+    inner = [name for name in placed if name not in factors]
+    layout = Layout(entries(known, measures), inner, rows, columns, len(tidy), factors)
+    return arrange(summaries, tidy, layout, "table", "")
 
 
 def entries(known: Mapping[str, Entry], names: Sequence[str]) -> dict[str, Entry]:
