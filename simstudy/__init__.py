@@ -15,10 +15,17 @@ _EXPORTS = {
     "Run": "simstudy.api.results",
     "Section": "simstudy.report.document",
     "Table": "simstudy.report.document",
+    "RunError": "simstudy.errors",
     "Truth": "simstudy.study.contracts",
+    "cancel": "simstudy.api.submitting",
+    "cluster": "simstudy.api.running",
+    "dry_run": "simstudy.api.planning",
     "fit": "simstudy.api.fitting",
     "load": "simstudy.api.results",
+    "replay": "simstudy.api.replaying",
     "run": "simstudy.api.running",
+    "status": "simstudy.api.monitoring",
+    "submit": "simstudy.api.submitting",
     "write_document": "simstudy.report.writers",
 }
 __all__ = list(_EXPORTS)

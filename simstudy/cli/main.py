@@ -1,9 +1,11 @@
 """The `simstudy` command: finds the subcommand and turns bad input into exit status 2."""
 
+import io
+import os
 import sys
 from importlib import import_module
 
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, RunError, unknown
 
 # Each is a module of this package with `main(arguments)`; its docstring is its help.
 COMMANDS = {
@@ -17,6 +19,7 @@ COMMANDS = {
     "paper": "regenerate the tables of Lin et al. and Zhang et al.",
     "list": "show the built-in studies, models and clusters",
 }
+KEPT = "Stored results are kept, and the same command continues from them."
 HELP = {"-h", "--help"}
 
 
@@ -40,9 +43,22 @@ def main(argv: list[str] | None = None) -> int:
     if command in HELP:
         print(usage())
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console has λ
     try:
         dispatch(command, arguments)
+        sys.stdout.flush()
     except InputError as error:
         print(f"simstudy: {error}", file=sys.stderr)
         return 2
+    except RunError as error:
+        print(f"simstudy: {error}\n{KEPT}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        kept = f" {KEPT}" if command in ("run", "paper") else ""
+        print(f"simstudy: interrupted.{kept}", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as in `simstudy run | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     return 0

@@ -35,8 +35,16 @@ class Data:
     times: Sequence[float] | None = None
 
 
+class _ByName:
+    parameters: Mapping[str, float]
+
+    def __getitem__(self, name: str) -> float:
+        """A parameter's value, so that a measure can treat this as the mapping it came from."""
+        return self.parameters[name]
+
+
 @dataclass(frozen=True)
-class Truth:
+class Truth(_ByName):
     """The values that generated a data set."""
 
     parameters: Mapping[str, float]
@@ -46,7 +54,7 @@ class Truth:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(_ByName):
     """One fit. Only `parameters` is needed."""
 
     parameters: Mapping[str, float] = field(default_factory=dict)

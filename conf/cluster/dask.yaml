@@ -1,0 +1,2 @@
+# A Dask scheduler that is already running, at cluster.address
+kind: dask

@@ -1,0 +1,2 @@
+# Jobs on HTCondor, with a shared file system
+kind: htcondor

@@ -1,0 +1,2 @@
+# Worker processes on this machine, one a core (the default)
+kind: local

@@ -1,0 +1,2 @@
+# Jobs on IBM LSF
+kind: lsf

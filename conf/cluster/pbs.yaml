@@ -1,0 +1,2 @@
+# Jobs on PBS Pro, OpenPBS or Torque
+kind: pbs

@@ -1,0 +1,2 @@
+# This process alone, for debugging
+kind: serial

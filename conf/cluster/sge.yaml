@@ -1,0 +1,2 @@
+# Jobs on Grid Engine
+kind: sge

@@ -1,0 +1,2 @@
+# Jobs on Slurm
+kind: slurm

@@ -1,0 +1,95 @@
+"""One replication's data as plain files, for R, Latent GOLD or any other program."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.errors import InputError
+from simstudy.study.contracts import Data, Truth
+
+
+def export(data: Any, truth: Truth, folder: Path) -> list[Path]:
+    tables = _test(data, truth) if isinstance(data, Data) else _any(data, "data")
+    values = truth.parameters.items()
+    tables["truth"] = pd.DataFrame(list(values), columns=["parameter", "value"])
+    files = {folder / f"{name}.csv": table for name, table in tables.items()}
+    if isinstance(data, Data):
+        files[folder / "data.sav"] = _for_latent_gold(tables)
+    for file in files:
+        if file.exists():
+            raise InputError(f"export: {file} exists. Remove it, or choose another folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for file, table in files.items():
+            if file.suffix == ".csv":
+                table.to_csv(file, index=False)
+            else:
+                import pyreadstat
+
+                pyreadstat.write_sav(table, str(file))
+    except OSError as error:
+        raise InputError(f"export: cannot write to {folder}: {error.strerror}.") from None
+    return list(files)
+
+
+def _names(given: Sequence[str] | None, stem: str, count: int) -> list[str]:
+    return [f"{stem}{number + 1}" for number in range(count)] if given is None else list(given)
+
+
+def _by_person(values: np.ndarray, names: list[str]) -> pd.DataFrame:
+    """A row for each person, or for each person and occasion. Whole numbers stay whole."""
+    values = np.asarray(values, float)
+    table = pd.DataFrame(values.reshape(-1, values.shape[-1]), columns=names).convert_dtypes()
+    keys = np.indices(values.shape[:-1]).reshape(values.ndim - 1, -1) + 1
+    return pd.concat(
+        [pd.DataFrame(dict(zip(("id", "occasion"), keys, strict=False))), table], axis=1
+    )
+
+
+def _test(data: Data, truth: Truth) -> dict[str, pd.DataFrame]:
+    n_items, n_attributes = np.shape(data.q_matrix)
+    items = _names(data.item_names, "item", n_items)
+    attributes = _names(data.attribute_names, "A", n_attributes)
+    q_matrix = pd.DataFrame(
+        np.asarray(data.q_matrix, int), pd.Index(items, name="item"), attributes
+    )
+    tables = {"responses": _by_person(data.responses, items), "q_matrix": q_matrix.reset_index()}
+    if data.covariates is not None and np.size(data.covariates):
+        names = _names(data.covariate_names, "z", np.shape(data.covariates)[1])
+        tables["covariates"] = _by_person(data.covariates, names)
+    if truth.profiles is not None:
+        tables["profiles"] = _by_person(truth.profiles, attributes)
+    return tables
+
+
+def _for_latent_gold(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Responses and covariates in one file, under names that SPSS allows."""
+    table = tables["responses"]
+    if "covariates" in tables:
+        table = table.merge(tables["covariates"], on="id")
+    names = [re.sub(r"^(?=[^A-Za-z])", "v", re.sub(r"[^A-Za-z0-9_]", "_", c))[:60] for c in table]
+    if len({name.lower() for name in names}) < len(names):
+        names = [f"{name}_{number + 1}" for number, name in enumerate(names)]
+    return table.astype(float).set_axis(names, axis=1)
+
+
+def _any(data: Any, name: str) -> dict[str, pd.DataFrame]:
+    """A user's own kind of data: a file for each table or array in it."""
+    if isinstance(data, tuple):
+        data = dict(enumerate(data, 1))
+    if isinstance(data, Mapping):
+        parts = (_any(part, re.sub(r"\W", "_", f"{name}_{key}")) for key, part in data.items())
+        return {key: table for part in parts for key, table in part.items()}
+    if isinstance(data, pd.DataFrame):
+        return {name: data}
+    array = np.atleast_1d(data)
+    if array.ndim > 2 or array.dtype == object:
+        raise InputError(
+            f"export: cannot write a {type(data).__name__} as a table. "
+            "From Python, `simstudy.replay(...).data` is the object itself."
+        )
+    return {name: pd.DataFrame(array).rename(columns=lambda number: f"x{number + 1}")}

@@ -1,0 +1,128 @@
+"""What a submitted job runs, as the driver or as one task of an array."""
+
+import os
+import pickle
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from simstudy.api import running
+from simstudy.api.submitting import JOB, queue_settings
+from simstudy.clusters import scripts
+from simstudy.clusters.jobs import Jobs
+from simstudy.clusters.unconnected import Unconnected
+from simstudy.config.checking import Request
+from simstudy.errors import InputError, RunError
+from simstudy.study.driver import Driver, OutOfTime
+from simstudy.study.locks import Lock, stop_request
+from simstudy.study.progress import say
+from simstudy.study.signals import interruptible
+from simstudy.study.store import Store
+
+IDLE_SUCCESSORS = 3  # jobs in a row that reach their walltime with no result, before we give up
+
+
+def _drive(request: Request, private: Path, deadline: float) -> None:
+    results = running.execute(request, job=private, deadline=deadline)
+    _wind_up(request.out, private)
+    print(results.summary())
+
+
+def _wind_up(out: Path, private: Path) -> None:
+    """With no record left, a job that has yet to leave the queue holds up no later run."""
+    shutil.rmtree(private, ignore_errors=True)
+    jobs = Jobs(out)
+    jobs.forget(jobs.recorded())
+
+
+def _work_in_array(request: Request, private: Path, n_shares: int, deadline: float) -> None:
+    """A task takes any share that is free, so that those of lost or queued tasks get done too."""
+    out, cores = request.out, queue_settings(request).cores
+    last_task, is_last = Lock(out, "last-task"), False
+    first = os.getpid() % n_shares  # so that the tasks do not all try the same lock first
+
+    def open_shares() -> list[int]:
+        done = {file.stem for file in private.glob("*.done")}
+        return [i for i in [*range(first, n_shares), *range(first)] if str(i) not in done]
+
+    try:
+        with Unconnected(cores) as cluster:
+            while private.exists() and not stop_request(out).exists():
+                for index in open_shares():
+                    _do_share(request, private, (index, n_shares), cluster, deadline)
+                # One task stays to the end, to stand in for any that dies and to write the tables.
+                if not (is_last := is_last or last_task.acquire()):
+                    return
+                if private.exists() and not open_shares():
+                    with running.owning(out, job=private):
+                        Store(out).scan(repair=True)
+                        results = running.finished(out, shown=True)
+                        _wind_up(out, private)
+                    print(results.summary())
+                elif time.monotonic() > deadline:
+                    raise OutOfTime("the job is about to reach its walltime.")
+                else:
+                    time.sleep(1)
+    finally:
+        if is_last:
+            last_task.release()
+
+
+def _do_share(
+    request: Request, private: Path, share: tuple[int, int], cluster: Unconnected, deadline: float
+) -> None:
+    done, lock = private / f"{share[0]}.done", Lock(request.out, f"share-{share[0]}")
+    if done.exists() or not lock.acquire(cluster.size):
+        return
+    try:
+        if private.exists() and not done.exists():
+            array = f"array-{private.name[-8:]}-"
+            store = Store(request.out, writer=f"{array}{share[0]}-", others=array)
+            driver = Driver(request.study, store, cluster, deadline=deadline, share=share)
+            driver.run(store.scan(repair=True))
+            done.touch()
+    finally:
+        lock.release()
+
+
+def _n_stored(out: Path) -> int:
+    return sum(map(len, Store(out).scan().done.values()))
+
+
+def main(private: Path, idle: int = 0) -> None:
+    if not private.exists():
+        say(f"simstudy: {private} is missing. The run is over, or this node does not see it.")
+        return
+    request, n_shares = pickle.loads((private / "study.pickle").read_bytes())
+    settings = queue_settings(request)
+    role = "array" if settings.array else "driver"
+    seconds = scripts.walltime(settings, role)
+    deadline = time.monotonic() + seconds - min(seconds / 4, 120)
+    before = _n_stored(request.out)
+    try:
+        with running.storing(request.out):
+            if settings.array:
+                _work_in_array(request, private, n_shares, deadline)
+            else:
+                _drive(request, private, deadline)
+    except OutOfTime:
+        idle = 0 if _n_stored(request.out) > before else idle + 1
+        if idle == IDLE_SUCCESSORS:
+            raise RunError(
+                f"{idle} jobs in a row reached their walltime with no result. "
+                f"Raise cluster.{'walltime' if settings.array else 'driver_walltime'}."
+            ) from None
+        script = scripts.script(settings, role, JOB, private, idle)
+        job = Jobs(request.out).submit(settings.kind, role, script)
+        say(f"This job is near its walltime. Job {job} continues the run.")
+
+
+if __name__ == "__main__":
+    try:
+        with interruptible():
+            main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+    except (InputError, RunError) as error:
+        sys.exit(f"simstudy: {error}")
+    except KeyboardInterrupt:
+        sys.exit("simstudy: the job was stopped. Finished results are kept.")

@@ -1,0 +1,147 @@
+"""How far a run has come, and what went wrong in it."""
+
+import shlex
+from collections import Counter
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from simstudy.clusters.jobs import Jobs
+from simstudy.clusters.scripts import log_tail
+from simstudy.errors import RunError
+from simstudy.study.columns import KEYS
+from simstudy.study.folder import RunFolder
+from simstudy.study.locks import holders
+from simstudy.study.progress import duration
+from simstudy.study.schedule import missing
+from simstudy.study.settings import Precision
+from simstudy.study.store import Store, Stored
+
+_MOST_NOTES = 5
+
+
+class Count(NamedTuple):
+    """Of one condition's fits."""
+
+    done: int
+    failed: int
+    left: int
+
+
+@dataclass(frozen=True)
+class Status:
+    path: Path
+    conditions: dict[str, Count]
+    jobs: dict[str, str]  # id -> its role and state
+    state: str  # running, queued, finished or stopped
+    seconds_left: float | None
+    notes: list[str]
+
+    def __str__(self) -> str:
+        total = Count(*map(sum, zip(*self.conditions.values(), strict=True)))
+        rows = [("condition", Count._fields), *self.conditions.items(), ("total", total)]
+        width = max(len(name) for name, _ in rows)
+        lines = [f"{name:{width}}" + "".join(f"{n:>10}" for n in counts) for name, counts in rows]
+        lines += ["", *(f"job {job}: {text}" for job, text in self.jobs.items())]
+        left = f", about {duration(self.seconds_left)} left" if self.seconds_left else ""
+        return "\n".join([*lines, f"{self.path}: {self.state}{left}", *self.notes])
+
+
+def status(run: str | PathLike[str]) -> Status:
+    """Fits done, failed and left in each condition, the jobs, and the time left."""
+    folder = RunFolder(run)
+    path, jobs, notes = folder.path, Jobs(folder.path), []
+    writers = holders(path)  # before the results, or a run that ends meanwhile would seem stopped
+    try:
+        active = jobs.active()
+    except RunError as error:
+        active, notes = {}, [f"The jobs are unknown: {error}"]
+    stored = Store(path).scan()
+    goals = {name: entry["replications"] for name, entry in folder.design["conditions"].items()}
+    goals |= {name: n for name, (n, _) in _standing(folder, stored).items()}
+    counts, work = {}, 0.0
+    usual = sum(stored.seconds.values()) / max(sum(map(len, stored.done.values())), 1)
+    for name, entry in folder.design["conditions"].items():
+        left = missing(entry["planned"], name, range(1, goals[name] + 1), stored)
+        done = {model: len(stored.done[name, model]) for model in entry["fit"]}
+        failed = sum(len(stored.failed[name, model]) for model in done)
+        counts[name] = Count(sum(done.values()) - failed, failed, sum(left.values()))
+        for model, count in left.items():
+            work += count * (stored.seconds[name, model] / done[model] if done[model] else usual)
+    unfinished = any(count.left for count in counts.values())
+    state = "running" if writers else "stopped" if unfinished else "finished"
+    if not writers and any(record["role"] != "worker" for record in active.values()):
+        state = "queued"
+    if state == "stopped":
+        notes.append("Run or submit the study again to continue it.")
+        if jobs.recorded():
+            notes.append(f"Its job has ended. {log_tail(jobs.logs)}")
+    if stored.damaged:
+        notes.append(f"{len(stored.damaged)} damaged part(s) count as left.")
+    workers = sum(writer["workers"] for writer in writers)
+    if in_jobs := [r["states"] for r in active.values() if r["role"] == "worker"]:
+        workers *= sum("running" in states for states in in_jobs) / len(in_jobs)
+    described = {
+        job: ", ".join([r["role"], *(f"{n} {s}" for s, n in Counter(r["states"]).items())])
+        for job, r in active.items()
+    }
+    notes += _trouble(path, stored.damaged)
+    return Status(path, counts, described, state, work / workers if workers else None, notes)
+
+
+def _standing(folder: RunFolder, stored: Stored) -> dict[str, tuple[int, float | None]]:
+    if not folder.design["precision"]:
+        return {}
+    from simstudy.study.precision import standing
+
+    conditions = folder.design["conditions"].items()
+    models = {name: entry["planned"] for name, entry in conditions if entry["planned"]}
+    return standing(Precision(**folder.design["precision"]), models, Store(folder.path), stored)
+
+
+def _trouble(path: Path, damaged: list[str]) -> list[str]:
+    """The commonest errors and warnings, each with the command that shows it again."""
+    import pyarrow.compute as pc
+
+    store = Store(path)
+    counts: Counter[tuple[str, str, str]] = Counter()
+    first: dict[tuple[str, str, str], tuple[int, str]] = {}
+    for part in set(store.parts()).difference(damaged):
+        fits = store.read("fits", part, [*KEYS, "message", "warnings"])
+        marked = pc.or_(pc.not_equal(fits["message"], ""), pc.not_equal(fits["warnings"], ""))
+        for row in fits.filter(marked).to_pylist():
+            texts = [("warned", text) for text in row["warnings"].splitlines()]
+            for verb, text in texts + [("failed", row["message"])] * bool(row["message"]):
+                key, place = (verb, row["model"], text), (row["replication"], row["condition"])
+                counts[key] += 1
+                first[key] = min(first.get(key, place), place)
+    notes = []
+    ranked = sorted(counts, key=lambda key: (key[0], -counts[key], key))
+    for key in ranked[:_MOST_NOTES]:
+        (verb, model, text), (replication, condition) = key, first[key]
+        where = [str(path), f"condition={condition}", f"replication={replication}"]
+        notes.append(f"{counts[key]:,} fit(s) of {model} {verb}: {text.splitlines()[0][:300]}")
+        notes.append(f"  simstudy replay {shlex.join(where)}")
+    if others := sum(counts[key] for key in ranked[_MOST_NOTES:]):
+        notes.append(f"{others:,} more errors or warnings are in {path / 'fits'}.")
+    return notes
+
+
+def closing_notes(path: Path) -> list[str]:
+    """How a run to a precision ended."""
+    notes, folder = [], RunFolder(path)
+    if plan := folder.design["precision"]:
+        standing = _standing(folder, Store(path).scan())
+        sizes = [n for n, _ in standing.values()]
+        notes.append(f"Conditions stopped after {min(sizes):,} to {max(sizes):,} replications.")
+        short = {
+            name: error for name, (_, error) in standing.items() if (error or 0) > plan["mcse"]
+        }
+        if short:
+            worst = max(short, key=lambda name: short[name] or 0)
+            notes.append(
+                f"{len(short)} reached replications.max short of the target {plan['mcse']:g}. "
+                f"The largest Monte Carlo error is {short[worst]:.2g}, in {worst}."
+            )
+    return notes

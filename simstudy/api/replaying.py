@@ -1,0 +1,121 @@
+"""One replication again, in this process. Unlike loading a run, this runs the study's code."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from simstudy.clusters.base import borrowed_process
+from simstudy.config.composing import Config
+from simstudy.config.steps import BUILT_IN, Steps, targets
+from simstudy.errors import InputError, unknown
+from simstudy.study.batches import tables
+from simstudy.study.code import PASSED, installed
+from simstudy.study.contracts import Truth
+from simstudy.study.design import TARGET, Condition, Step
+from simstudy.study.folder import RunFolder
+from simstudy.study.replication import FAILURES, Replicator, describe
+
+
+@dataclass(frozen=True)
+class Replay:
+    data: Any  # None if the generator failed
+    truth: Truth | None
+    fits: pd.DataFrame
+    estimates: pd.DataFrame
+    measures: pd.DataFrame
+    errors: list[BaseException]  # with their tracebacks
+    edited: list[str]  # the user's files that are not as they were in the run
+
+    def export(self, folder: str | PathLike[str]) -> list[Path]:
+        """Writes the data and the truth as files for R or Latent GOLD."""
+        from simstudy.api.exporting import export
+
+        if self.truth is None:
+            raise InputError("export: the generator failed, so there are no data.")
+        return export(self.data, self.truth, Path(folder))
+
+
+def replay(
+    run: str | PathLike[str],
+    condition: str | None = None,
+    replication: int | str = 1,
+    model: str | None = None,
+    functions: Iterable[Callable[..., Any]] = (),
+) -> Replay:
+    """`functions` are those that were passed from Python, which a run folder does not hold."""
+    folder = RunFolder(run)
+    name = _condition_name(folder, condition)
+    record = dict(folder.design["conditions"][name])
+    if not str(replication).isdecimal() or int(replication) < 1:
+        raise InputError(f"replication: give a whole number from 1, not {replication!r}.")
+    if model is not None:
+        if model not in record["fit"]:
+            raise unknown("model", model, record["fit"])
+        record["fit"] = {model: record["fit"][model]}
+    steps, edited = _snapshot(folder, record, functions)
+    rebuilt = Condition(
+        name,
+        record["levels"],
+        record["replications"],
+        _step("generate", record["generate"]),
+        {model: _step("fit", step) for model, step in record["fit"].items()},
+        {measure: _step("measures", step) for measure, step in record["measures"].items()},
+    )
+    errors: list[BaseException] = []
+    with installed(steps.code), borrowed_process(None):
+        try:
+            replicator = Replicator(folder.design["seed"], rebuilt, on_error=errors.append)
+        except FAILURES as error:
+            raise InputError(f"cannot import the study's code: {describe(error)}") from error
+        with threadpool_limits(1):
+            outcomes = [o for o in replicator.run(int(replication), list(rebuilt.fit)) if o]
+            failed = outcomes[0].message.startswith("generator:")
+            data, truth = (None, None) if failed else replicator.generate(int(replication))
+    stored = tables(outcomes, {name: rebuilt}, folder.design["factors"])
+    fits, estimates, measures = (table.to_pandas() for table in stored.values())
+    return Replay(data, truth, fits, estimates, measures, errors, edited)
+
+
+def _condition_name(folder: RunFolder, given: str | None) -> str:
+    names = list(folder.conditions)
+    if given is None and len(names) == 1:
+        return names[0]
+    for name in names:
+        if sorted(name.split(",")) == sorted(str(given).split(",")):
+            return name
+    if given is None:
+        raise InputError(f"condition is missing. Give one, such as condition={names[0]}")
+    raise unknown("condition", given, names[:20])
+
+
+def _step(role: str, record: dict[str, Any]) -> Step:
+    own = record["target"] is not None
+    function = record["target"] if own else BUILT_IN[role]
+    return Step(function, record["keys"], own, record["code"], record["pair"])
+
+
+def _snapshot(
+    folder: RunFolder, record: dict[str, Any], functions: Iterable[Callable[..., Any]]
+) -> tuple[Steps, list[str]]:
+    """The user's files where they were, so that a repair can be tried; else the run's copy."""
+    records = [record["generate"], *record["fit"].values(), *record["measures"].values()]
+    written = [({TARGET: r["target"]} if r["target"] else {}) | r["keys"] for r in records]
+    config = Config(folder=folder.path.absolute())
+    if original := folder.design["code_folder"]:
+        copies = (folder.path / "code").iterdir()
+        if all((Path(original) / copy.name).exists() for copy in copies):
+            config.folder = Path(original)
+    by_name = {Config().plain(f, "f")[TARGET].rpartition(".")[2]: f for f in functions}
+    for target in targets(written):
+        if target.startswith(PASSED) and (name := target.rpartition(".")[2]) in by_name:
+            config.functions[target] = by_name[name]
+    steps, edited = Steps(config), set()
+    for step, keys in zip(records, written, strict=True):
+        now = steps.code_of(keys)
+        edited |= {file for file, _ in now.items() ^ step["code"].items()}
+    return steps, sorted(edited)

@@ -1,0 +1,33 @@
+"""usage: simstudy run [FILE.yaml] [study=NAME] [key=value ...]
+
+Runs a study, or what is missing of it, and prints its tables. With no study it runs quickstart.
+
+  out=DIR               the run folder (runs/NAME)
+  replications=N        or, to a precision, replications={mcse:0.005,max:5000}
+  seed=N
+  grid.n=[500,2000]     any other key of the study, in the same way
+  cluster=NAME          local (the default), serial, slurm, pbs, sge, lsf, htcondor or dask
+  cluster.workers=N     how many fits run at once
+  timeout=SECONDS       a fit that takes longer is recorded as failed (3600)
+  retry=true            try the failed fits again
+  redo=MODEL            discard a model's results, or `all`, and compute them anew
+  dry_run=true          show the job scripts and estimate the core-hours; store nothing
+"""
+
+import shlex
+
+from simstudy.cli.arguments import study_arguments
+
+
+def main(arguments: list[str]) -> None:
+    from simstudy.api import running
+
+    study, overrides = study_arguments(arguments)
+    request = running.check(study, *overrides)
+    if request.keys.dry_run:
+        from simstudy.api.planning import preview
+
+        print(preview(request, submitted=False))
+    else:
+        print(running.execute(request).summary())
+        print(f"\nEvery format, and the figures: simstudy report {shlex.quote(str(request.out))}")

@@ -1,0 +1,36 @@
+"""usage: simstudy submit [FILE.yaml] [study=NAME] cluster=slurm [key=value ...]
+
+Hands a study to the batch system and returns at once. It takes the keys of `simstudy run`, and:
+
+  cluster=NAME                   slurm, pbs, sge, lsf or htcondor
+  cluster.workers=N              how many fits run at once (10)
+  cluster.walltime=H:MM:SS       of each job (1:00:00); a job that runs out is replaced
+  cluster.memory=2GB             for each worker
+  cluster.queue=NAME  cluster.account=NAME
+  cluster.array=true             a job array, for sites where nodes may not connect to each other
+  cluster.directives=["..."]     directives to add
+  cluster.drop=["--mem"]         drop each standard directive that holds one of these
+  dry_run=true                   show the job scripts and estimate the core-hours
+"""
+
+import shlex
+
+from simstudy.cli.arguments import study_arguments
+
+
+def main(arguments: list[str]) -> None:
+    from simstudy.api import running, submitting
+
+    study, overrides = study_arguments(arguments)
+    request = running.check(study, *overrides)
+    if request.keys.dry_run:
+        from simstudy.api.planning import preview
+
+        print(preview(request, submitted=True))
+        return
+    job, out = submitting.hand_over(request), shlex.quote(str(request.out))
+    if job is None:
+        print(f"Nothing is left to do. The tables are in {request.out / 'report'}.")
+    else:
+        print(f"Submitted job {job}. The tables will be in {request.out / 'report'}.")
+        print(f"  simstudy status {out}\n  simstudy cancel {out}")

@@ -1,0 +1,203 @@
+"""Clusters on a Dask scheduler: our own on this machine, or one that the user has."""
+
+import logging
+import os
+import pickle
+import time
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from simstudy.clusters import supervising
+from simstudy.clusters.base import Cluster
+from simstudy.clusters.settings import SchedulerSettings
+from simstudy.errors import RunError
+from simstudy.study.batches import Batch, Results
+from simstudy.study.design import Study
+from simstudy.study.driver import WorkersLost
+
+LOOPBACK = "127.0.0.1"
+DASK_CONFIG = {
+    # With no dashboard Dask would still serve its logs and more over plain HTTP.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    # A worker's threads only wait for their child processes.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.tick.limit": "1h",
+    # Dask's records of past tasks would fill the driver's memory.
+    "distributed.admin.low-level-log-length": 10,
+    "distributed.scheduler.dashboard.tasks.task-stream-length": 10,
+    "distributed.scheduler.allowed-failures": 3,
+}
+WORKER_OPTIONS: dict[str, Any] = {
+    "memory_limit": 0,
+    "dashboard": False,
+    "dashboard_address": f"{LOOPBACK}:0",
+}
+
+
+@contextmanager
+def own_dask() -> Iterator[None]:
+    """Our settings, and no log: what matters reaches the user as an error or in the progress."""
+    import dask
+    import distributed
+
+    logger = logging.getLogger(distributed.__name__)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        with dask.config.set(DASK_CONFIG):
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+class OnDask(Cluster):
+    def __init__(self) -> None:
+        super().__init__()
+        self.client: Any = None
+        self._id = uuid.uuid4().hex
+
+    def close(self) -> None:
+        super().close()
+        self.client, self._id = None, uuid.uuid4().hex
+
+    def start(self, study: Study, n_fits: int) -> None:
+        if self.client is None:
+            self.client = self._connect(study, n_fits)
+
+    def _connect(self, study: Study, n_fits: int) -> Any:
+        raise NotImplementedError
+
+    def _serve(self, host: str, workers: dict[int, Any]) -> Any:
+        """Starts a scheduler in this process, behind mutual TLS, and returns its client."""
+        from distributed import Client, Scheduler, Security, SpecCluster
+
+        self._cleanup.enter_context(own_dask())
+        self.security = Security.temporary()
+        secure = {"protocol": "tls://", "security": self.security, "host": host}
+        options = {"port": 0, "dashboard": False, "dashboard_address": f"{LOOPBACK}:0", **secure}
+        cluster: Any = SpecCluster(
+            scheduler={"cls": Scheduler, "options": options},
+            workers={
+                n: {**spec, "options": spec["options"] | secure} for n, spec in workers.items()
+            },
+            security=self.security,
+        )
+        self._cleanup.enter_context(cluster)
+        self.scheduler = cluster.scheduler
+        for server in (cluster.scheduler, *cluster.workers.values()):
+            cluster.loop.add_callback(server.http_server.stop)
+        return self._cleanup.enter_context(Client(cluster, set_as_default=False))
+
+    def submit(self, batch: Batch) -> Future[Results]:
+        executor = self.client.get_executor(pure=False)
+        return executor.submit(supervising.run_batch, self._id, pickle.dumps(batch))
+
+    def result(self, future: Future[Results]) -> Results:
+        from distributed import KilledWorker
+
+        try:
+            return future.result()
+        except KilledWorker:
+            raise WorkersLost from None
+        except (CancelledError, OSError) as error:
+            raise RunError(f"lost the Dask scheduler or its work: {error!r}.") from error
+
+
+def usable_cores() -> int:
+    from dask.system import CPU_COUNT
+
+    return CPU_COUNT
+
+
+class Local(OnDask):
+    """One Dask worker in this process, with a thread and a child process for each core."""
+
+    kind = "local"
+
+    def __init__(self, workers: int | None) -> None:
+        super().__init__()
+        self.slots = self.size = workers or usable_cores()
+
+    def _connect(self, study: Study, n_fits: int) -> Any:
+        # First, so that the children do their imports while this process does Dask's.
+        first = next(iter(study.conditions.values()))
+        built_in = [step for step in (first.generate, *first.fit.values()) if not step.own]
+        preload = {step.function.rpartition(".")[0] for step in built_in}
+        self._cleanup.callback(supervising.close_pool, self._id)
+        supervising.pool(self._id).warm(min(self.slots, n_fits), preload)
+        from distributed import Worker
+
+        worker = {"cls": Worker, "options": {"nthreads": self.slots, **WORKER_OPTIONS}}
+        client = self._serve(LOOPBACK, {0: worker})
+        # Again, to come before Dask's closing, which waits for running tasks.
+        self._cleanup.callback(supervising.close_pool, self._id)
+        return client
+
+
+class Existing(OnDask):
+    """A user's scheduler. It is left running, with no process or setting of ours."""
+
+    kind = "dask"
+    slots = size = 0
+
+    def __init__(self, given: Any) -> None:
+        super().__init__()
+        self._given = given  # a Client, or where to find the scheduler
+        self._next_look = 0.0
+
+    def _connect(self, study: Study, n_fits: int) -> Any:
+        client = self._given
+        if isinstance(client, SchedulerSettings):
+            client = self._cleanup.enter_context(_client(client))
+        self._cleanup.callback(self._end_fitters, client)
+        return client
+
+    def _end_fitters(self, client: Any) -> None:
+        if client.status == "running":
+            with suppress(OSError):
+                client.run(supervising.close_pool, self._id, on_error="ignore")
+
+    def result(self, future: Future[Results]) -> Results:
+        try:
+            return super().result(future)
+        except (ImportError, RuntimeError) as error:
+            if isinstance(error, RunError):
+                raise
+            raise RunError(
+                f"the Dask cluster cannot run the study: {error}\n"
+                "Its scheduler and workers need the same version of simstudy."
+            ) from error
+
+    def watch(self, n_fits: int) -> str:
+        if self.client.status != "running":
+            raise RunError("lost the connection to the Dask scheduler.")
+        if time.monotonic() > self._next_look:
+            with suppress(OSError):
+                self.slots = self.size = sum(self.client.nthreads().values())
+            self._next_look = time.monotonic() + 2
+        return "" if self.slots else "waiting for the Dask scheduler to get workers"
+
+
+def _client(settings: SchedulerSettings) -> Any:
+    from distributed import Client, Security
+
+    files = {
+        "tls_ca_file": settings.tls_ca_file,
+        "tls_client_cert": settings.tls_cert,
+        "tls_client_key": settings.tls_key,
+    }
+    given = {key: os.path.expanduser(path) for key, path in files.items() if path}  # noqa: PTH111
+    try:
+        security = Security(require_encryption=True, **given) if given else None
+        return Client(settings.address, security=security, timeout=10, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise RunError(
+            f"cannot reach a Dask scheduler at cluster.address={settings.address}: {error}"
+        ) from error

@@ -1,0 +1,174 @@
+"""Dask workers in a batch scheduler's jobs, kept up to strength while there is work."""
+
+import json
+import shutil
+import socket
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from simstudy.clusters import schedulers, scripts
+from simstudy.clusters.jobs import Jobs
+from simstudy.clusters.on_dask import OnDask
+from simstudy.clusters.settings import QueueSettings
+from simstudy.errors import InputError, RunError, unknown
+from simstudy.study.design import Study
+
+WORKER = "simstudy.clusters.worker"
+FALSE_STARTS = 2  # jobs in a row that end without joining, before we give up
+START_SECONDS = 600  # for a running job to reach its first attempt to join
+BLIND_SECONDS = 600  # to go on with no worker while the queue cannot be read
+
+
+@dataclass
+class _Job:
+    name: str  # its worker's
+    joined: bool = False
+    running_since: float | None = None
+    absences: int = 0
+
+
+class Queued(OnDask):
+    slots = 0
+    _folder: Jobs
+
+    def __init__(self, settings: QueueSettings) -> None:
+        super().__init__()
+        if settings.array:
+            raise InputError("cluster.array: a job array is started with `simstudy submit`.")
+        self.settings, self.kind, self.size = settings, settings.kind, settings.workers
+        self._jobs: dict[str, _Job] = {}
+        self._n_submitted = self._false_starts = 0
+        self._trouble = ""  # why no job is submitted just now
+        self._next_look = self._next_submission = 0.0
+        self._last_change = self._last_seen = time.monotonic()
+
+    def attach(self, folder: Path) -> None:
+        # The records follow the study, so that `status` and `cancel` find the jobs.
+        if self._jobs:
+            self._folder.forget(self._jobs)
+        self._folder = Jobs(folder)
+        for job in self._jobs:
+            self._folder.record(self.kind, "worker", job)
+
+    def _connect(self, study: Study, n_fits: int) -> Any:
+        client = self._serve(own_address(self.settings.interface), {})
+        self._keys = self._folder.private_folder("keys")
+        self._cleanup.callback(shutil.rmtree, self._keys, ignore_errors=True)
+        self._cleanup.callback(self._cancel_all)
+        driver = self.settings.model_dump(include={"cores", "interface", "connect_timeout"})
+        for name, text in {
+            "certificate.pem": self.security.tls_worker_cert,
+            "key.pem": self.security.tls_worker_key,
+            "driver.json": json.dumps(driver | {"address": self.scheduler.address}),
+        }.items():
+            (self._keys / name).touch(0o600)
+            (self._keys / name).write_text(text, "utf-8")
+        return client
+
+    def _cancel_all(self) -> None:
+        jobs, self._jobs = list(self._jobs), {}
+        schedulers.cancel(self.kind, jobs)
+        self._folder.forget(jobs)
+
+    def watch(self, n_fits: int) -> str:
+        now, names = time.monotonic(), set(self.scheduler.aliases.copy())
+        working = {job for job, entry in self._jobs.items() if entry.name in names}
+        if self.slots != len(working) * self.settings.cores:
+            self.slots = len(working) * self.settings.cores
+            self._last_change = now
+            self._next_look = min(self._next_look, now + 1)
+        for job in working:
+            if not self._jobs[job].joined:
+                self._jobs[job].joined, self._false_starts = True, 0
+        if lost := [j for j, entry in self._jobs.items() if entry.joined and j not in working]:
+            self._drop(lost)
+        if working:
+            self._last_seen = now
+        if len(working) < len(self._jobs) and now >= self._next_look:
+            self._look_at_queue(now)
+        self._top_up(scripts.n_jobs(self.settings, n_fits), now)
+        note = f"{self.slots} workers"
+        if waiting := len(self._jobs) - len(working):
+            note += f", {waiting} jobs waiting to start"
+        return f"{note}; {self._trouble.splitlines()[-1]}" if self._trouble else note
+
+    def _drop(self, jobs: list[str]) -> None:
+        schedulers.cancel(self.kind, jobs)
+        self._folder.forget(jobs)
+        for job in jobs:
+            del self._jobs[job]
+
+    def _look_at_queue(self, now: float) -> None:
+        """Finds the jobs that will never join."""
+        # Often at first, when jobs die if they are going to; seldom later, to spare the scheduler.
+        self._next_look = now + min(max(1.0, (now - self._last_change) / 10), 60.0)
+        try:
+            queue = schedulers.queue(self.kind)
+        except RunError as error:
+            self._trouble = str(error)
+            if now - self._last_seen > BLIND_SECONDS:
+                raise
+            return
+        self._last_seen = now
+        failed = []
+        for job, entry in self._jobs.items():
+            states = queue.get(job, [])
+            entry.absences = 0 if states else entry.absences + 1  # a new job can be listed late
+            if schedulers.RUNNING in states:
+                entry.running_since = entry.running_since or now
+            running = now - (entry.running_since or now)
+            overdue = running > START_SECONDS + self.settings.connect_timeout
+            if not entry.joined and (entry.absences > 1 or schedulers.STUCK in states or overdue):
+                failed.append(job)
+        if failed:
+            self._drop(failed)
+            self._false_starts += len(failed)
+            log = scripts.log_tail(self._folder.logs, failed[-1])
+            if self._false_starts >= FALSE_STARTS:
+                if not self.slots:
+                    raise RunError(f"worker jobs end as they start. Job {failed[-1]}: {log}")
+                self._pause(f"jobs end as they start; see {self._folder.logs}", now)
+
+    def _top_up(self, wanted: int, now: float) -> None:
+        # For at most a second at a time, so that results are stored meanwhile.
+        while len(self._jobs) < wanted and time.monotonic() < now + 1:
+            if self._jobs and now < self._next_submission:
+                return
+            name = str(self._n_submitted)
+            script = scripts.script(self.settings, "worker", WORKER, self._keys, name)
+            try:
+                job = self._folder.submit(self.kind, "worker", script)
+            except RunError as error:
+                if not self._jobs:
+                    raise RunError(f"the scheduler refused a worker job. {error}") from None
+                self._pause(str(error), now)  # a limit on the number of jobs, most likely
+                return
+            self._jobs[job] = _Job(name)
+            self._n_submitted += 1
+            self._trouble, self._last_change = "", now
+            self._next_look = min(self._next_look, now + 1)
+
+    def _pause(self, reason: str, now: float) -> None:
+        self._trouble, self._next_submission = reason, now + 60
+
+
+def own_address(interface: str | None) -> str:
+    """The one address at which the scheduler listens."""
+    if interface is None:
+        try:
+            return socket.gethostbyname(socket.gethostname())
+        except OSError:
+            raise InputError("this host's name has no address. Set cluster.interface.") from None
+    import psutil
+
+    addresses = {
+        name: entry.address
+        for name, entries in psutil.net_if_addrs().items()
+        for entry in entries
+        if entry.family == socket.AF_INET
+    }
+    if interface not in addresses:
+        raise unknown("cluster.interface", interface, addresses)
+    return addresses[interface]

@@ -1,0 +1,168 @@
+"""Runs a batch in a child process, so that a fit that hangs or crashes is known and harms no other.
+
+This is what a Dask worker's thread, or a task of a job array, does. The worker itself stays
+responsive whatever a fit does, and it never imports a user's code.
+"""
+
+import atexit
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from simstudy.errors import RunError
+from simstudy.study.batches import Batch, Collector, Results
+from simstudy.study.replication import timed_out
+
+TRIES = 3  # a process can also be killed from outside, through no fault of its fit
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_HOME = str(Path(__file__).resolve().parents[2])
+_START = (
+    f"import sys; sys.path.append({_HOME!r}); from simstudy.clusters import fitter; fitter.main()"
+)
+
+
+class Fitter:
+    def __init__(self, preload: Iterable[str] = ()) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, *preload],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | dict.fromkeys(_THREADS, "1"),
+            process_group=0,  # Ctrl-C is for the driver to act on
+        )
+
+    def perform(self, batch: Batch, collector: Collector) -> bool:
+        """False if the process died."""
+        requests, replies = self.process.stdin, self.process.stdout
+        assert requests and replies
+        try:
+            requests.write(pickle.dumps(batch))
+            requests.flush()
+            while (message := pickle.load(replies)) is not None:
+                if isinstance(message, RunError):
+                    raise message
+                collector.add(message)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            return False
+        return True
+
+    def kill(self) -> None:
+        with suppress(OSError):
+            if self.process.returncode is None and hasattr(os, "killpg"):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.kill()
+
+    def end(self) -> int:
+        """Its exit status."""
+        self.kill()
+        with suppress(OSError), self.process:
+            pass
+        return self.process.wait()
+
+
+class Pool:
+    """The fitters of one cluster in this process."""
+
+    def __init__(self) -> None:
+        self._idle: list[Fitter] = []
+        self._busy: set[Fitter] = set()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def warm(self, count: int, preload: Iterable[str]) -> None:
+        with self._lock:
+            missing = count - len(self._idle) - len(self._busy)
+            self._idle += [Fitter(preload) for _ in range(missing)]
+
+    def run(self, batch: Batch) -> Results:
+        collector = Collector(batch)
+        deaths: Counter[int] = Counter()  # by position in the batch
+        while units := collector.left():
+            collector.ready = False
+            status = self._attempt(replace(batch, units=units), collector)
+            if status is None or not collector.left():
+                break
+            position = len(collector.outcomes) if collector.ready else -1
+            deaths[position] += 1
+            if collector.ready and -status == getattr(signal, "SIGALRM", None):
+                collector.fail_current(timed_out(batch.timeout))
+            elif collector.ready and deaths[position] == TRIES:
+                collector.fail_current(
+                    f"killed its worker process {TRIES} times ({_cause(status)})"
+                )
+            elif deaths[position] == 2 * TRIES:
+                raise RunError(
+                    f"worker processes on {socket.gethostname()} die as they start "
+                    f"({_cause(status)}). Their error output says why."
+                )
+            else:
+                continue
+            break
+        return collector.results()
+
+    def _attempt(self, batch: Batch, collector: Collector) -> int | None:
+        """The exit status, if the fitter died."""
+        with self._lock:
+            if self._closed:
+                raise RunError("the cluster was closed.")
+            fitter = self._idle.pop() if self._idle else Fitter()
+            self._busy.add(fitter)
+        alive = False
+        try:
+            alive = fitter.perform(batch, collector)
+        finally:
+            with self._lock:
+                self._busy.discard(fitter)
+                keep = alive and not self._closed
+                if keep:
+                    self._idle.append(fitter)
+            status = None if keep else fitter.end()
+        if self._closed:
+            raise RunError("the cluster was closed.")
+        return status
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for fitter in self._busy:
+                fitter.kill()
+            while self._idle:
+                self._idle.pop().end()
+
+
+def _cause(status: int) -> str:
+    if status >= 0:
+        return f"exit status {status}"
+    hint = ", perhaps for lack of memory" if -status == signal.SIGKILL else ""
+    return f"signal {-status}, {signal.strsignal(-status)}{hint}"
+
+
+_pools: dict[str, Pool] = {}
+
+
+def pool(cluster: str) -> Pool:
+    return _pools.setdefault(cluster, Pool())
+
+
+def run_batch(cluster: str, batch: bytes) -> Results:
+    """The Dask task. The batch comes pickled, or Dask would search all of it for futures."""
+    return pool(cluster).run(pickle.loads(batch))
+
+
+def close_pool(cluster: str) -> None:
+    pool(cluster).close()
+
+
+@atexit.register
+def _close_all() -> None:
+    for cluster in list(_pools):
+        close_pool(cluster)

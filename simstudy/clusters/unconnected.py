@@ -1,0 +1,21 @@
+"""Child processes with no Dask and no network, for a task of a job array or a dry run."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from simstudy.clusters.base import Cluster
+from simstudy.clusters.supervising import Pool
+from simstudy.study.batches import Batch, Results
+
+
+class Unconnected(Cluster):
+    kind = "array"
+
+    def __init__(self, workers: int) -> None:
+        super().__init__()
+        self.slots = self.size = workers
+        self._threads = self._cleanup.enter_context(ThreadPoolExecutor(workers))
+        self._pool = Pool()
+        self._cleanup.callback(self._pool.close)
+
+    def submit(self, batch: Batch) -> Future[Results]:
+        return self._threads.submit(self._pool.run, batch)

@@ -1,0 +1,127 @@
+"""Reads study and cluster files, and has Hydra compose those that extend others."""
+
+import re
+import uuid
+import warnings
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from simstudy.errors import InputError, unknown
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+SUFFIXES = (".yaml", ".yml")
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML without its traps: a repeated key is refused, and 1:30:00 and 2027-01-02 stay text."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                key.tag = "tag:yaml.org,2002:str"  # a level may be called `no` or `1`
+                if key.value in seen:
+                    problem = f"the key '{key.value}' is given twice"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+    def whole_number(self, node: Any) -> Any:
+        if ":" in node.value:
+            return node.value
+        return int(node.value) if node.value.isdigit() else self.construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.whole_number)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float",
+    re.compile(r"[-+]?((\d+\.?\d*|\.\d+)[eE][-+]?\d+|\.\d+)$"),  # 1e-3 and -.5
+    list("-+.0123456789"),
+)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        line = (mark.get_snippet() or "") if mark else ""
+        hint = (
+            ' Inside {} or [], put quotes round a reference: "${grid.n}".' if "${" in line else ""
+        )
+        hint = " Indent with spaces, not tabs." if "\t" in line else hint
+        where = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"{path}{where}: {error.problem}.{hint}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold lines of the form `key: value`.")
+    return content
+
+
+def options(group: str, *folders: Path) -> dict[str, Path]:
+    """The files of a config group by name: the built-in ones, then those of the folders."""
+    files = (
+        file for folder in (CONF, *folders) for file in sorted((folder / group).glob("*.y*ml"))
+    )
+    return {file.stem: file for file in files if file.suffix in SUFFIXES}
+
+
+def choose(group: str, name: str, *folders: Path) -> Path:
+    known = options(group, *folders)
+    if name not in known:
+        raise unknown(group, name, known)
+    return known[name]
+
+
+def merged(base: Any, update: Any) -> Any:
+    """Hydra's merge: mappings key by key, all else replaced. So is another kind or `_target_`."""
+    if not (isinstance(base, dict) and isinstance(update, dict)):
+        return update
+    if update.get("_target_", base.get("_target_")) != base.get("_target_"):
+        return update
+    return {**base, **{key: merged(base.get(key), value) for key, value in update.items()}}
+
+
+def composed(config: dict[str, Any], group: str, folder: Path) -> dict[str, Any]:
+    """A config with its `defaults` list applied. Names are sought in the folder, then built in."""
+    if "defaults" not in config:
+        return config
+    from hydra._internal.config_loader_impl import ConfigLoaderImpl
+    from hydra._internal.utils import create_config_search_path
+    from hydra.core.config_store import ConfigStore
+    from hydra.errors import HydraException
+    from hydra.types import RunMode
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
+    # Hydra's loader and not `hydra.compose`, which fails inside a user's own Hydra application.
+    search_path = create_config_search_path(None)
+    for place in (folder.absolute(), CONF / group, CONF):
+        search_path.append("simstudy", f"file://{place}")
+    name, store = f"simstudy_{uuid.uuid4().hex}.yaml", ConfigStore.instance()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about `_self_`, which comes last if left out
+            store.store(name, config)
+            loaded = ConfigLoaderImpl(search_path).load_configuration(name, [], RunMode.RUN, False)
+    except RecursionError:
+        raise InputError(f"defaults: a file extends itself. Write `- {group}: NAME`.") from None
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
+        reason = str(error).split("Config search path")[0].replace(f"In '{name}': ", "").strip()
+        raise InputError(f"defaults: {reason}") from None
+    finally:
+        store.repo.pop(name, None)
+    result: Any = OmegaConf.to_container(loaded)
+    del result["hydra"]
+    return merged(result.pop(group, {}), result)
+
+
+def load(path: Path, group: str) -> dict[str, Any]:
+    return composed(read_yaml(path), group, path.parent)

@@ -1,0 +1,119 @@
+"""`key=value` arguments in Hydra's grammar, applied to a config."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from simstudy.config.files import merged
+from simstudy.errors import InputError, unknown
+
+_ARGUMENT = re.compile(r"(?P<sign>~|\+{0,2})(?P<key>\w[\w.\-]*)(=(?P<value>.*))?", re.DOTALL)
+_VERBATIM = ("out", "name", "description", "study", "cluster.walltime", "cluster.driver_walltime")
+
+
+class Override(NamedTuple):
+    key: str
+    value: Any
+    sign: str = ""  # + adds an entry, ~ deletes one
+
+
+def parse(arguments: Iterable[str]) -> list[Override]:
+    overrides = []
+    for argument in arguments:
+        match = _ARGUMENT.fullmatch(argument)
+        if not match or (match["value"] is None and match["sign"] != "~"):
+            raise InputError(
+                f"cannot read the argument '{argument}'. Write key=value, with no spaces round '='."
+            )
+        key, text = match["key"], match["value"] or ""
+        overrides.append(Override(key, _value(key, text), match["sign"][:1]))
+    return overrides
+
+
+def _value(key: str, text: str) -> Any:
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)", text):
+        return int(text)
+    if (key in _VERBATIM and not text.startswith(("'", '"'))) or (
+        key == "cluster" and text.isalpha()
+    ):
+        return text
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+    from hydra.errors import HydraException
+
+    try:
+        override = OverridesParser.create().parse_override(f"key={text}")
+        if override.is_sweep_override():  # `a=1,2` and `a=range(1,5)` are lists here
+            return list(override.sweep_iterator(transformer=_unquoted))
+        return override.value()
+    except HydraException:
+        if not set(text) & set("[]{}"):
+            return text
+        raise InputError(
+            f"{key}: cannot read the value {text}. Write a list as [1,2] and a mapping as "
+            "{a:1,b:2}, with quotes round any text that holds brackets, commas or '='."
+        ) from None
+
+
+def _unquoted(value: Any) -> Any:
+    from hydra.core.override_parser.types import QuotedString
+
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _unquoted(item) for key, item in value.items()}
+    return value.text if isinstance(value, QuotedString) else value
+
+
+def apply(config: dict[str, Any], override: Override) -> None:
+    """Keys need no `+`, as misspelt ones are refused later. A new factor or model does."""
+    *path, last = names = override.key.split(".")
+    entries = config.get(names[0])
+    if names[0] in ("grid", "fit") and path and not override.sign:
+        whole_model = names[0] == "fit" and len(names) == 2
+        if isinstance(entries, dict | None) and names[1] not in (entries or ()) and not whole_model:
+            what = "factor" if names[0] == "grid" else "model"
+            error = unknown(what, names[1], entries or ())
+            raise InputError(f"{override.key}: {error} To add one, write +{override.key}=...")
+    node: Any = config
+    for depth, name in enumerate(path):
+        slot = _slot(node, name, override.key)
+        child = node[slot] if isinstance(node, list) else node.get(slot)
+        if isinstance(child, str) and "${" in child:
+            raise InputError(
+                f"{override.key}: {'.'.join(names[: depth + 1])} is the reference {child}. "
+                "Override the value that it refers to."
+            )
+        if isinstance(child, str):
+            child = {"kind": child}  # a name is short for a mapping
+        # A copy, since a YAML anchor makes two places one object.
+        node[slot] = node = child.copy() if isinstance(child, dict | list) else {}
+    slot = _slot(node, last, override.key)
+    current = node[slot] if isinstance(node, list) else node.get(slot)
+    if override.sign == "~":
+        if isinstance(node, dict) and slot not in node:
+            raise InputError(f"~{override.key}: {unknown('key', last, node)}")
+        del node[slot]
+    elif path == ["grid"]:
+        node[slot] = _levels(override, current)
+    else:
+        node[slot] = merged(current, override.value)
+
+
+def _slot(node: Any, name: str, key: str) -> Any:
+    if not isinstance(node, list):
+        return name
+    if not name.isdigit() or int(name) >= len(node):
+        raise InputError(f"{key}: '{name}' is not a position in a list of {len(node)}, from 0.")
+    return int(name)
+
+
+def _levels(override: Override, current: Any) -> Any:
+    """Names given for a factor with named levels pick those levels."""
+    value = override.value
+    if not isinstance(current, dict) or isinstance(value, dict):
+        return merged(current, value)
+    names = [str(name) for name in (value if isinstance(value, list) else [value])]
+    for name in names:
+        if name not in current:
+            raise unknown(f"level of {override.key}", name, current)
+    return {name: current[name] for name in names}

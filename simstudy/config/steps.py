@@ -1,0 +1,169 @@
+"""Checks a study's generator, estimators and measures, each distinct one once."""
+
+import inspect
+import json
+import pkgutil
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from simstudy.config.composing import Config
+from simstudy.config.sources import Sources, is_installed
+from simstudy.errors import InputError, unknown
+from simstudy.study.code import PASSED, Code, installed
+from simstudy.study.design import TARGET, Step
+
+BUILT_IN = {
+    "generate": "simstudy.methods.generator.generate",
+    "fit": "simstudy.methods.estimator.estimate",
+}
+# What each is called with, and what it may ask for by name.
+_CALLS = {
+    "generate": (("rng",), "streams"),
+    "fit": (("data", "rng"), "truth"),
+    "measures": (("data", "truth", "estimate"), ""),
+}
+
+
+def targets(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict):
+        if TARGET in value:
+            yield value[TARGET]
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            if isinstance(item, dict | list):
+                yield from targets(item)
+
+
+@contextmanager
+def _at(key: str) -> Iterator[None]:
+    """Puts the step's key before a message, which starts with the step's own key if it has one."""
+    try:
+        yield
+    except InputError as error:
+        joint = "." if re.match(r"[\w.\[\]]+:", str(error)) else ": "
+        raise InputError(f"{key}{joint}{error}") from None
+
+
+class Steps:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        roots = [config.folder]
+        if (config.folder / "provenance.json").exists():
+            roots.append(config.folder / "code")  # a run folder's copy
+        self._sources = Sources(*roots)
+        path = [str(roots[-1]), *(entry for entry in sys.path if entry and not is_installed(entry))]
+        self.code = Code(str(config.folder), self._sources.found, path=tuple(path))
+        self._digests: dict[str, dict[str, str]] = {}
+        self._checked: dict[tuple[str, str, int], Step] = {}
+
+    def check(self, key: str, given: Any, generator: Step | None = None) -> Step:
+        """`key` is generate, fit.NAME or measures.NAME. An estimator needs its generator."""
+        if not isinstance(given, dict):
+            example = "{items: dina}" if key.startswith("fit") else "{_target_: my_file.function}"
+            raise InputError(f"{key} must be a mapping, such as {example}, not {given!r}.")
+        depends = generator is not None and TARGET not in given
+        memo = key, json.dumps(given), id(generator) if depends else 0
+        if memo not in self._checked:
+            with _at(key):
+                self._checked[memo] = self._step(key.partition(".")[0], dict(given), generator)
+        return self._checked[memo]
+
+    def code_of(self, given: Any) -> dict[str, str]:
+        """Takes the code behind every `_target_` into the snapshot, and returns its digests."""
+        code: dict[str, str] = {}
+        for target in targets(given):
+            if not (isinstance(target, str) and re.fullmatch(r"\w+(\.\w+)+", target)):
+                raise InputError(f"{TARGET}: write module.function, not {target!r}.")
+            if target not in self._digests:
+                self._digests[target] = self._snapshot(target)
+            for file, digest in self._digests[target].items():
+                code[file] = " ".join(sorted({digest, *code.get(file, "").split()}))
+        return code
+
+    def _snapshot(self, target: str) -> dict[str, str]:
+        if not target.startswith(PASSED):
+            return self._sources.digests(target)
+        if target not in self._config.functions:
+            raise InputError(
+                f"the function {target.rpartition('.')[2]} was passed from Python, and a run "
+                "folder does not hold it. Pass it again."
+            )
+        from simstudy.config.passed import Passed
+
+        passed = Passed(self._config.functions[target])
+        self.code.passed[target] = passed.pickled()
+        helpers = self._sources.imported(passed.imports)
+        return {f"{target.rpartition('.')[2]}()": passed.digest} | helpers
+
+    def _step(self, role: str, keys: dict[str, Any], generator: Step | None) -> Step:
+        code = self.code_of(keys)
+        pair = _pair(keys.pop("pair", None)) if role == "fit" else {}
+        if code or TARGET in keys:
+            with installed(self.code):
+                functions = [_imported(target) for target in targets(keys)]
+                if TARGET in keys:
+                    target = keys.pop(TARGET)
+                    return Step(target, _own_keys(functions[0], role, keys), True, code, pair)
+                return Step(
+                    BUILT_IN[role], self._built_in(role, keys, generator), False, code, pair
+                )
+        keys = self._built_in(role, keys, generator)
+        return Step(BUILT_IN[role], keys, pair=pair)
+
+    def _built_in(self, role: str, keys: dict[str, Any], generator: Step | None) -> dict[str, Any]:
+        if role not in BUILT_IN:
+            raise InputError("name the function, as in {_target_: my_file.measure}.")
+        from simstudy.methods import checking
+
+        if generator is None:
+            return checking.check_generator(keys, self._config.folder)
+        design = None if generator.own else generator.keys
+        return checking.check_estimator(keys, design, self._config.folder)
+
+
+def _pair(given: Any) -> dict[str, str | None]:
+    given = {} if given is None else given
+    if not (isinstance(given, dict) and all(isinstance(v, str | None) for v in given.values())):
+        raise InputError("pair: write {the estimate's block: the truth's block}.")
+    return given
+
+
+def _imported(target: str) -> Any:
+    from simstudy.study.replication import FAILURES, describe
+
+    owner, _, name = target.rpartition(".")
+    try:
+        module = pkgutil.resolve_name(owner)
+    except FAILURES as error:
+        raise InputError(f"{TARGET}: cannot import {owner}: {describe(error)}") from error
+    if not callable(getattr(module, name, None)):
+        own = [n for n, f in vars(module).items() if getattr(f, "__module__", None) == owner]
+        raise InputError(f"{TARGET}: {unknown(f'function of {owner}', name, own)}")
+    return getattr(module, name)
+
+
+def _own_keys(function: Any, role: str, keys: dict[str, Any]) -> dict[str, Any]:
+    """The keys, if the function takes them, without those that repeat its defaults."""
+    arguments, offered = _CALLS[role]
+    signature = inspect.signature(function)
+    parameters = signature.parameters
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        for key in keys.keys() - parameters.keys():
+            raise unknown("key", key, list(parameters)[len(arguments) :])
+    asked = {offered: None} if offered in parameters else {}
+    try:
+        signature.bind(*arguments, **asked | keys)
+    except TypeError as error:
+        name = getattr(function, "__name__", "it")
+        call = ", ".join([*arguments, *(f"{key}=..." for key in keys)])
+        raise InputError(f"{name}{signature} cannot be called as ({call}): {error}.") from None
+
+    def is_default(key: str) -> bool:
+        default = parameters[key].default if key in parameters else parameters
+        return isinstance(default, int | float | str | None) and default == keys[key]
+
+    return {key: value for key, value in keys.items() if not is_default(key)}

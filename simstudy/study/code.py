@@ -1,0 +1,97 @@
+"""A snapshot of the user's code, importable wherever it is sent.
+
+Workers import from the snapshot and not from disk, so an edit during a run changes nothing.
+"""
+
+import pickle
+import sys
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+from pathlib import PurePath
+from types import ModuleType
+from typing import Any, NamedTuple
+
+PASSED = "_passed_"  # starts the name of the module that holds a function passed from Python
+
+
+class Source(NamedTuple):
+    path: str  # becomes `__file__`, so that the module still finds the files beside it
+    text: bytes
+
+    @property
+    def is_package(self) -> bool:
+        return PurePath(self.path).name == "__init__.py"
+
+    def relative_path(self, module: str) -> str:
+        return module.replace(".", "/") + ("/__init__.py" if self.is_package else ".py")
+
+
+@dataclass(frozen=True)
+class Code:
+    folder: str = "."  # where the study file lies
+    sources: dict[str, Source] = field(default_factory=dict)  # by module name
+    passed: dict[str, bytes] = field(default_factory=dict)  # target -> pickled function
+    path: tuple[str, ...] = ()  # added to sys.path, for imports that no scan can see
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+class _Snapshot(MetaPathFinder, SourceLoader):  # type: ignore[misc]
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.passed = {target.rpartition(".")[0]: target for target in code.passed}
+        self.modules: dict[str, ModuleType] = {}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name in self.passed:
+            return ModuleSpec(name, self)
+        if name in self.code.sources:
+            return spec_from_file_location(name, self.get_filename(name), loader=self)
+        return None
+
+    def get_filename(self, name: str) -> str:
+        return self.code.sources[name].path
+
+    def get_data(self, path: str) -> bytes:
+        for source in self.code.sources.values():
+            if source.path == path:
+                return source.text
+        raise FileNotFoundError(path)
+
+    def exec_module(self, module: ModuleType) -> None:
+        if target := self.passed.get(module.__name__):
+            setattr(module, target.rpartition(".")[2], pickle.loads(self.code.passed[target]))
+        else:
+            super().exec_module(module)
+
+    def take_modules(self) -> dict[str, ModuleType]:
+        names = [*self.code.sources, *self.passed]
+        return {name: sys.modules.pop(name) for name in names if name in sys.modules}
+
+
+_latest = _Snapshot(Code())
+
+
+@contextmanager
+def installed(code: Code) -> Iterator[None]:
+    """Within this, imports find the snapshot. The caller's own modules come back afterwards."""
+    global _latest
+    if _latest.code.token != code.token:
+        _latest = _Snapshot(code)
+    snapshot = _latest
+    displaced = snapshot.take_modules()
+    added = [entry for entry in dict.fromkeys(code.path) if entry not in sys.path]
+    sys.modules.update(snapshot.modules)
+    sys.meta_path.insert(0, snapshot)
+    sys.path += added
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(snapshot)
+        sys.path[:] = [entry for entry in sys.path if entry not in added]
+        snapshot.modules = snapshot.take_modules()
+        sys.modules.update(displaced)

@@ -1,0 +1,84 @@
+"""A checked study: its conditions, and in each what generates, fits and measures."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from simstudy.study.code import Code
+from simstudy.study.settings import Precision
+
+TARGET = "_target_"
+
+
+def canonical(value: Any) -> Any:
+    """Plain data in which 1.0 is 1, and a function has the same name wherever it is kept."""
+    if isinstance(value, Mapping):
+        return {
+            str(key): item.rpartition(".")[2] if key == TARGET else canonical(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [item if type(item) is int else canonical(item) for item in value]
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    return canonical(value.tolist()) if hasattr(value, "tolist") else value
+
+
+def digest(value: Any) -> str:
+    """The identity of plain data. Every seed depends on it, so it may never change."""
+    text = json.dumps(canonical(value), sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Step:
+    """A generator, estimator or measure, with its keys."""
+
+    function: str  # the name to import
+    keys: dict[str, Any]
+    own: bool = False  # a user's, not built in
+    code: dict[str, str] = field(default_factory=dict)  # the user's files -> their digests
+    pair: dict[str, str | None] = field(default_factory=dict)  # estimate's block -> truth's
+
+    def record(self) -> dict[str, Any]:
+        target = self.function if self.own else None
+        return {"target": target, "keys": self.keys, "code": self.code, "pair": self.pair}
+
+    @cached_property
+    def identity(self) -> str:
+        """Leaves the code out, so that mending a generator does not reseed it."""
+        return digest({TARGET: self.function, **self.keys} if self.own else self.keys)
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    levels: dict[str, Any]  # factor -> the level's value in the tables
+    replications: int  # the most, when running to a precision
+    generate: Step
+    fit: dict[str, Step]
+    measures: dict[str, Step]
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "levels": self.levels,
+            "replications": self.replications,
+            "generate": self.generate.record(),
+            "fit": {name: step.record() for name, step in self.fit.items()},
+            "measures": {name: step.record() for name, step in self.measures.items()},
+        }
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    seed: int
+    precision: Precision | None
+    timeout: float | None  # seconds for one fit
+    factors: dict[str, str]  # name -> number, flag or text
+    conditions: dict[str, Condition]
+    code: Code
+    document: dict[str, Any]  # what study.yaml holds

@@ -1,0 +1,132 @@
+"""The loop that feeds workers and stores what they return."""
+
+import time
+from collections.abc import Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from typing import Protocol
+
+from simstudy.errors import RunError
+from simstudy.study.batches import Batch, Collector, Results
+from simstudy.study.design import Study
+from simstudy.study.locks import stop_request
+from simstudy.study.progress import Progress
+from simstudy.study.schedule import Schedule
+from simstudy.study.store import Store, Stored
+
+
+class WorkersLost(Exception):
+    """Several workers died while they held the same batch."""
+
+
+class OutOfTime(RunError):
+    """The driver's own job is about to reach its time limit."""
+
+
+class Workers(Protocol):
+    @property
+    def slots(self) -> int:
+        """How many fits can run at once just now."""
+
+    @property
+    def capacity(self) -> int:
+        """How many batches to keep under way."""
+
+    def start(self, study: Study, n_fits: int) -> None:
+        """Called before each round of work."""
+
+    def submit(self, batch: Batch) -> Future[Results]: ...
+
+    def result(self, future: Future[Results]) -> Results: ...
+
+    def watch(self, n_fits: int) -> str:
+        """Tends the workers and says how they are. Raises RunError if waiting is futile."""
+
+
+def wanted(
+    study: Study, store: Store, stored: Stored, share: tuple[int, int] = (0, 1)
+) -> dict[str, range]:
+    """Each condition's replications, as far as they are known now."""
+    (index, n_shares), conditions = share, list(study.conditions.values())
+    if study.precision is None:
+        return {
+            condition.name: range(1 + (index + at) % n_shares, condition.replications + 1, n_shares)
+            for at, condition in enumerate(conditions)
+        }
+    from simstudy.study.precision import standing
+
+    # Whether a condition stops depends on all of its results, so shares hold whole conditions.
+    models = {condition.name: list(condition.fit) for condition in conditions[index::n_shares]}
+    goals = standing(study.precision, models, store, stored)
+    return {name: range(1, goal + 1) for name, (goal, _) in goals.items()}
+
+
+@dataclass
+class Driver:
+    study: Study
+    store: Store
+    workers: Workers
+    shown: bool = True
+    deadline: float = float("inf")  # by time.monotonic()
+    share: tuple[int, int] = (0, 1)  # this driver does the i-th of n disjoint shares
+
+    def run(self, stored: Stored) -> None:
+        """Computes what is missing."""
+        while self._round(wanted(self.study, self.store, stored, self.share), stored):
+            if self.study.precision is None:
+                return
+            stored = self.store.scan()
+
+    def _round(self, wanted: Mapping[str, range], stored: Stored) -> bool:
+        schedule = Schedule(self.study, wanted, stored)
+        if not schedule:
+            return False
+        total = sum(len(r) * len(self.study.conditions[name].fit) for name, r in wanted.items())
+        self.workers.start(self.study, schedule.n_left)
+        running: dict[Future[Results], Batch] = {}
+        with Progress(self.study.name, total - schedule.n_left, total, self.shown) as progress:
+            try:
+                while schedule or running:
+                    self._step(schedule, running, progress)
+            finally:
+                for future in running:
+                    future.cancel()
+                self.store.flush()
+        return True
+
+    def _step(
+        self, schedule: Schedule, running: dict[Future[Results], Batch], progress: Progress
+    ) -> None:
+        workers = self.workers
+        if stop_request(self.store.path).exists():
+            raise RunError("the run was cancelled.")
+        if time.monotonic() > self.deadline:
+            raise OutOfTime("the job is about to reach its walltime.")
+        while schedule and len(running) < workers.capacity:
+            batch = schedule.take(max(workers.slots, 1))
+            running[workers.submit(batch)] = batch
+        for future in wait(running, timeout=0.25, return_when=FIRST_COMPLETED).done:
+            if results := self._collect(future, running.pop(future), schedule):
+                self.store.add(results)
+                schedule.finished(results)
+                progress.advance(results.fits.total(), results.n_failed)
+        self.store.flush_if_due()
+        note = workers.watch(schedule.n_left) if schedule.n_left else ""
+        if schedule.n_left and progress.due():
+            seconds = schedule.seconds_left()
+            progress.show(seconds / workers.slots if seconds and workers.slots else None, note)
+
+    def _collect(self, future: Future[Results], batch: Batch, schedule: Schedule) -> Results | None:
+        try:
+            return self.workers.result(future)
+        except WorkersLost:
+            if len(batch.units) > 1 or len(batch.units[0].models) > 1:
+                schedule.isolate(batch.units)
+                return None
+        collector = Collector(batch)
+        collector.fail_current(
+            "every worker that tried this replication was lost, perhaps to its job's limit "
+            "on memory or time",
+            may_be_generator=False,
+        )
+        return collector.results()

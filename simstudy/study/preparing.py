@@ -1,0 +1,149 @@
+"""Makes a folder ready for a study: repaired, compared with it, and describing it."""
+
+import platform
+import socket
+from collections.abc import Collection
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from simstudy.errors import InputError, unknown
+from simstudy.study.changes import Cell, outdated
+from simstudy.study.columns import TABLES
+from simstudy.study.design import Study
+from simstudy.study.folder import FORMAT_VERSION, RunFolder
+from simstudy.study.store import WORK, Store, Stored, write_atomically, write_json
+
+_PACKAGES = ("simstudy", "numpy", "scipy", "pandas", "pyarrow", "distributed")
+_OURS = (*TABLES, "study.yaml", "conditions.json", "code", "logs", "report")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def claim(path: Path) -> None:
+    """Creates the folder, unless that would put a user's own files at risk."""
+    if not (path / "provenance.json").exists():
+        for name in _OURS:
+            if (path / name).exists() and not (path / "provenance.json").exists():
+                raise InputError(
+                    f"out: {path} is not a run folder, and a run would overwrite its {name}. "
+                    "Choose a new folder."
+                )
+    try:
+        (path / WORK).mkdir(parents=True, exist_ok=True)
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise InputError(f"out: cannot create {path}: {error.strerror}. Choose another.") from None
+
+
+def superseded(path: Path, study: Study, stored: Stored, redo: Collection[str]) -> set[Cell]:
+    """The stored cells that the study replaces. Changes nothing."""
+    models = [model for c in study.conditions.values() for model in c.fit]
+    models += [model for _, model in stored.done]
+    for model in set(redo) - {"all", *models}:
+        raise unknown("model in redo", model, dict.fromkeys(["all", *models]))
+    cells = {cell for cell, done in stored.done.items() if done}
+    redone = {cell for cell in cells if "all" in redo or cell[1] in redo}
+    if cells == redone:
+        return redone
+    # Where every fit failed there is nothing to protect, and an edit is most likely the cure.
+    precious = {cell for cell in cells if stored.done[cell] != stored.failed[cell]}
+    return redone | outdated(RunFolder(path), study, cells - redone, precious)
+
+
+def prepare(
+    path: Path, study: Study, cluster: str, retry: bool = False, redo: Collection[str] = ()
+) -> Stored:
+    """Returns what is stored afterwards. The caller holds the driver's lock."""
+    exists = (path / "provenance.json").exists()
+    provenance = RunFolder(path).provenance if exists else {"created": now(), "sessions": []}
+    for temporary in (path / WORK).glob("*.tmp"):
+        temporary.unlink(missing_ok=True)
+    store = Store(path)
+    stored = store.scan(repair=True)
+    stale = superseded(path, study, stored, redo)
+    again = {
+        (condition, replication, model)
+        for (condition, model), replications in stored.failed.items()
+        if retry and condition in study.conditions and model in study.conditions[condition].fit
+        for replication in replications
+        if replication <= study.conditions[condition].replications
+    }
+    if stale or again:
+        store.discard(lambda key: (key[0], key[2]) in stale or key in again)
+        damaged, stored = stored.damaged, store.scan()
+        stored.damaged = damaged
+    session = {
+        "started": now(),
+        "finished": None,
+        "host": socket.gethostname(),
+        "cluster": cluster,
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+        "packages": {package: version(package) for package in _PACKAGES},
+    }
+    provenance = {"format_version": FORMAT_VERSION, **provenance}
+    provenance["sessions"].append(session)
+    write_json(path, path / "provenance.json", provenance, indent=2)
+    _describe(path, study, stored)
+    return stored
+
+
+def _describe(path: Path, study: Study, stored: Stored) -> None:
+    cells = {cell for cell, done in stored.done.items() if done}
+    old: dict[str, Any] = {"factors": study.factors, "conditions": {}}
+    old = RunFolder(path).design if cells else old
+    conditions = {
+        name: condition.record() | {"planned": list(condition.fit)}
+        for name, condition in study.conditions.items()
+    }
+    for name, record in old["conditions"].items():
+        kept = {model: step for model, step in record["fit"].items() if (name, model) in cells}
+        if name in conditions:
+            fit = conditions[name]["fit"]
+            fit |= {model: step for model, step in kept.items() if model not in fit}
+        elif kept:
+            conditions[name] = record | {"fit": kept, "planned": []}
+    design: dict[str, Any] = {
+        "seed": study.seed,
+        "factors": old["factors"],  # the stored order of the columns
+        "precision": study.precision and study.precision.model_dump(),
+        "code_folder": study.code.folder if study.code.sources else None,
+        "conditions": conditions,
+    }
+    for module, source in study.code.sources.items():
+        _write_bytes(path, path / "code" / source.relative_path(module), source.text)
+    _write_bytes(path, path / "study.yaml", _as_yaml(study.document))
+    write_json(path, path / "conditions.json", design)
+    for table in TABLES:
+        (path / table).mkdir(exist_ok=True)
+
+
+def _write_bytes(run: Path, path: Path, content: bytes) -> None:
+    write_atomically(run, path, lambda file: file.write(content))
+
+
+def _as_yaml(document: dict[str, Any]) -> bytes:
+    class Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+        def ignore_aliases(self, data: Any) -> bool:
+            return True
+
+    return yaml.dump(
+        document,
+        Dumper=Dumper,
+        sort_keys=False,
+        default_flow_style=None,
+        allow_unicode=True,
+        encoding="utf-8",
+    )
+
+
+def record_finish(path: Path, hosts: Collection[str]) -> None:
+    provenance = RunFolder(path).provenance
+    provenance["sessions"][-1]["finished"] = now()
+    provenance["hosts"] = sorted({*provenance.get("hosts", ()), *hosts})
+    write_json(path, path / "provenance.json", provenance, indent=2)

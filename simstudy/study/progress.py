@@ -1,0 +1,79 @@
+"""A progress bar on a terminal, and plain lines elsewhere. Both go to standard error."""
+
+import sys
+import time
+from typing import Any, Self
+
+QUIET_SECONDS = 60  # without a result for this long, say so
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+class Progress:
+    def __init__(self, name: str, done: int, total: int, shown: bool = True) -> None:
+        self.name, self.done, self.total, self.shown = name, done, total, shown
+        self.failed = 0
+        self._started = self._last_result = time.monotonic()
+        self._next_line = self._started + 2
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        if self.shown and sys.stderr.isatty():
+            from rich import progress
+            from rich.console import Console
+
+            self._bar = progress.Progress(
+                progress.BarColumn(bar_width=24),
+                progress.TextColumn("{task.description}", markup=False),
+                console=Console(stderr=True),
+                auto_refresh=False,
+                transient=True,
+            )
+            self._task = self._bar.add_task(self._line(), total=self.total, completed=self.done)
+            self._bar.start()
+        elif self.shown:
+            say(self._line())
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._bar:
+            self._bar.stop()
+        if self.shown:
+            say(f"{self._line()}, in {duration(time.monotonic() - self._started)}")
+
+    def advance(self, fits: int, failed: int) -> None:
+        self.done += fits
+        self.failed += failed
+        self._last_result = time.monotonic()
+
+    def due(self) -> bool:
+        return self.shown and time.monotonic() >= (self._next_bar if self._bar else self._next_line)
+
+    _next_bar = 0.0
+
+    def show(self, seconds_left: float | None, note: str) -> None:
+        now = time.monotonic()
+        line = self._line()
+        if seconds_left is not None:
+            line += f", {duration(seconds_left)} left"
+        if note:
+            line += f"; {note}"
+        if now - self._last_result > QUIET_SECONDS:
+            line += f"; no result for {duration(now - self._last_result)}"
+        if self._bar:
+            self._bar.update(self._task, description=line, completed=self.done, refresh=True)
+        else:
+            say(line)
+        self._next_bar = now + 0.25
+        self._next_line = now + min(max(5.0, (now - self._started) / 5), 300.0)
+
+    def _line(self) -> str:
+        failed = f", {self.failed:,} failed" if self.failed else ""
+        return f"{self.name}: {self.done:,} of {self.total:,} fits{failed}"

@@ -1,0 +1,182 @@
+"""One replication: generate once, then fit and measure each model. Failures become rows."""
+
+import inspect
+import pkgutil
+import signal
+import time
+import traceback
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from simstudy.study import outcomes
+from simstudy.study.contracts import Estimate, Truth
+from simstudy.study.design import TARGET, Condition, Step
+from simstudy.study.outcomes import Outcome
+from simstudy.study.seeds import Seeds
+
+_LONGEST_TEXT = 2000
+_MOST_WARNINGS = 20
+
+
+class TimedOut(BaseException):
+    """Not an Exception, so that an estimator's own `except Exception` cannot swallow it."""
+
+
+FAILURES = (Exception, SystemExit, TimedOut)
+
+
+def timed_out(seconds: float | None) -> str:
+    return f"timed out after {seconds:g} s. To allow longer, raise `timeout`"
+
+
+def _storable(text: str) -> str:
+    return text[:_LONGEST_TEXT].encode(errors="replace").decode()
+
+
+def describe(error: BaseException) -> str:
+    """The error, and the line that raised it."""
+    if isinstance(error, TimedOut | outcomes.ContractError):
+        return _storable(str(error))
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if "-packages" not in frame.filename]
+    frame = (own if len(own) > 2 else frames)[-1]
+    where = f" ({Path(frame.filename).name}:{frame.lineno})"
+    return _storable(f"{type(error).__name__}: {error}") + where
+
+
+def _argument(value: Any) -> Any:
+    """A copy of a key's value, in which a nested `_target_` is its function with its keys bound."""
+    if isinstance(value, list):
+        return [_argument(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    keys = {key: _argument(item) for key, item in value.items() if key != TARGET}
+    if TARGET not in value:
+        return keys
+    function = pkgutil.resolve_name(value[TARGET])
+    return partial(function, **keys) if keys else function
+
+
+class _Call:
+    """A step, imported. Of what is on offer it gets only what its signature asks for."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self.function: Callable[..., Any] = pkgutil.resolve_name(step.function)
+        self.asks = inspect.signature(self.function).parameters.keys() - step.keys.keys()
+
+    def __call__(self, *arguments: Any, **offered: Any) -> Any:
+        extra = {name: value for name, value in offered.items() if name in self.asks}
+        if not self.step.own:
+            return self.function(*arguments, **extra, **self.step.keys)
+        return self.function(*arguments, **deepcopy(extra), **_argument(self.step.keys))
+
+
+class Replicator:
+    """Runs the replications of one condition.
+
+    With a `timeout`, SIGALRM goes off when a step overruns; the caller decides what that does.
+    `on_error` sees each exception while its traceback is alive.
+    """
+
+    def __init__(
+        self,
+        seed: int,
+        condition: Condition,
+        timeout: float | None = None,
+        on_error: Callable[[BaseException], object] = lambda error: None,
+    ) -> None:
+        self.seed, self.condition, self.on_error = seed, condition, on_error
+        self.timeout = timeout if hasattr(signal, "setitimer") else None
+        self._generate = _Call(condition.generate)
+        self._fit = {name: _Call(step) for name, step in condition.fit.items()}
+        self._measures = {name: _Call(step) for name, step in condition.measures.items()}
+
+    def run(self, replication: int, models: Sequence[str]) -> Iterator[Outcome | None]:
+        """An outcome per model. A user's generator that has returned is announced by a None."""
+        notes: list[str] = []
+        try:
+            with self._watched(notes):
+                data, truth = self.generate(replication)
+        except FAILURES as error:
+            self.on_error(error)
+            message = f"generator: {describe(error)}"
+            yield from (
+                Outcome(self.condition.name, replication, m, message=message) for m in models
+            )
+            return
+        if self.condition.generate.own:
+            yield None
+        for model in models:
+            yield self._outcome(replication, model, data, truth, [f"generator: {n}" for n in notes])
+
+    def generate(self, replication: int) -> tuple[Any, Truth]:
+        seeds = self._seeds(replication, self.condition.generate, "data")
+        return outcomes.as_generated(self._generate(seeds.rng("data"), streams=seeds.streams))
+
+    def _seeds(self, replication: int, step: Step, purpose: str) -> Seeds:
+        seeds = Seeds(self.seed, self.condition.generate.identity, replication)
+        if step.code:
+            seeds.seed_globals(purpose)
+        return seeds
+
+    def _outcome(
+        self, replication: int, model: str, data: Any, truth: Truth, notes: list[str]
+    ) -> Outcome:
+        call, started = self._fit[model], time.perf_counter()
+        try:
+            with self._watched(notes):
+                rng = self._seeds(replication, call.step, "fit").rng("fit")
+                # A copy each, so that no estimator can change the data of the next.
+                estimate = outcomes.as_estimate(call(deepcopy(data), rng, truth=truth))
+                columns = outcomes.fit_columns(estimate, data)
+                columns["seconds"] = time.perf_counter() - started
+                columns["estimates"] = outcomes.estimate_columns(estimate, truth, call.step.pair)
+                measures = self._measured(replication, data, truth, estimate)
+                columns["measures"] = outcomes.measure_columns(measures)
+        except FAILURES as error:
+            self.on_error(error)
+            columns = {"message": describe(error), "seconds": time.perf_counter() - started}
+        kept = list(dict.fromkeys(notes))[:_MOST_WARNINGS]
+        return Outcome(self.condition.name, replication, model, warnings="\n".join(kept), **columns)
+
+    def _measured(
+        self, replication: int, data: Any, truth: Truth, estimate: Estimate
+    ) -> dict[str, float]:
+        values = outcomes.numbers(estimate.measures, "the estimate's measures")
+        with self._forgiven("accuracy"):
+            values |= outcomes.accuracy(estimate, truth, data)
+        for name, call in self._measures.items():
+            self._seeds(replication, call.step, "measure")
+            with self._forgiven(name):
+                values |= outcomes.named_measures(name, call(*deepcopy((data, truth, estimate))))
+        return values
+
+    @contextmanager
+    def _forgiven(self, measure: str) -> Iterator[None]:
+        """A measure that fails does not make the fit wrong."""
+        try:
+            yield
+        except Exception as error:
+            self.on_error(error)
+            warnings.warn(f"measure {measure} failed: {describe(error)}", stacklevel=1)
+
+    @contextmanager
+    def _watched(self, notes: list[str]) -> Iterator[None]:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("default")
+            warnings.simplefilter("ignore", ResourceWarning)  # come whenever garbage is collected
+            if self.timeout:
+                signal.setitimer(signal.ITIMER_REAL, self.timeout)
+            try:
+                yield
+            finally:
+                if self.timeout:
+                    signal.setitimer(signal.ITIMER_REAL, 0)
+                texts = (f"{w.category.__name__}: {w.message}" for w in caught)
+                notes += (_storable(" ".join(text.split())) for text in texts)

@@ -1,0 +1,69 @@
+"""Checked settings: the base that refuses unknown keys, and a study's precision target."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from simstudy.errors import InputError, unknown
+
+MAX_REPLICATIONS = 10_000_000
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any], prefix: str = "") -> Self:
+        """The settings, or an error that names the key as the user wrote it."""
+        for key in values:
+            if key not in cls.model_fields:
+                raise unknown("key", f"{prefix}{key}", (prefix + k for k in cls.model_fields))
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            key = prefix + ".".join(map(str, problem["loc"]))
+            if problem["type"] == "missing":
+                raise InputError(f"{key} is missing. Add it to the study.") from None
+            rule = problem["msg"].removeprefix("Value error, ").replace("dictionary", "mapping")
+            got = repr(problem["input"])[:80]
+            raise InputError(f"{key}: {rule[0].lower()}{rule[1:]}, not {got}.") from None
+
+
+def _listed(value: Any) -> Any:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def clock_seconds(value: Any) -> Any:
+    """Seconds in `[days-]hours:minutes:seconds`; any other value is returned as it is."""
+    match = isinstance(value, str) and re.fullmatch(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)", value)
+    if not match:
+        return value
+    days, hours, minutes, seconds = (int(number or 0) for number in match.groups())
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+OneOrMore = BeforeValidator(_listed)
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+Count = Annotated[Whole, Field(ge=1, le=MAX_REPLICATIONS)]
+Positive = Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, allow_inf_nan=False)]
+
+
+class Precision(Settings):
+    """Replicate each condition until its Monte Carlo standard errors are at most `mcse`."""
+
+    mcse: Positive
+    max: Count
+    min: Annotated[Count, Field(ge=2)] = 50
+    of: Annotated[list[str], OneOrMore] = []  # parameters, blocks or measures; else all parameters
+    statistic: Literal["bias", "mse", "coverage", "power"] = "bias"
