@@ -1,6 +1,7 @@
 """One replication again, in this process. Unlike loading a run, this runs the study's code."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -44,19 +45,23 @@ def replay(
     run: str | PathLike[str],
     condition: str | None = None,
     replication: int | str = 1,
-    model: str | None = None,
+    models: Iterable[str] | None = None,
     functions: Iterable[Callable[..., Any]] = (),
 ) -> Replay:
-    """`functions` are those that were passed from Python, which a run folder does not hold."""
+    """Fits every model, or the given ones: `models=[]` only draws the data.
+
+    `functions` are those that were passed from Python, which a run folder does not hold.
+    """
     folder = RunFolder(run)
     name = _condition_name(folder, condition)
     record = dict(folder.design["conditions"][name])
     if not str(replication).isdecimal() or int(replication) < 1:
         raise InputError(f"replication: give a whole number from 1, not {replication!r}.")
-    if model is not None:
-        if model not in record["fit"]:
+    if models is not None:
+        models = [models] if isinstance(models, str) else list(models)
+        for model in set(models) - record["fit"].keys():
             raise unknown("model", model, record["fit"])
-        record["fit"] = {model: record["fit"][model]}
+        record["fit"] = {model: record["fit"][model] for model in models}
     steps, edited = _snapshot(folder, record, functions)
     rebuilt = Condition(
         name,
@@ -74,8 +79,9 @@ def replay(
             raise InputError(f"cannot import the study's code: {describe(error)}") from error
         with threadpool_limits(1):
             outcomes = [o for o in replicator.run(int(replication), list(rebuilt.fit)) if o]
-            failed = outcomes[0].message.startswith("generator:")
-            data, truth = (None, None) if failed else replicator.generate(int(replication))
+            data = truth = None
+            with suppress(*FAILURES):  # already among the errors
+                data, truth = replicator.generate(int(replication))
     stored = tables(outcomes, {name: rebuilt}, folder.design["factors"])
     fits, estimates, measures = (table.to_pandas() for table in stored.values())
     return Replay(data, truth, fits, estimates, measures, errors, edited)

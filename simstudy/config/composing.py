@@ -28,13 +28,12 @@ class Config:
         if value is None or type(value) in (bool, int, float, str):
             return value
         if isinstance(value, Mapping):
-            return {str(k): self.plain(v, f"{key}.{k}".lstrip(".")) for k, v in value.items()}
+            entries = _with_q_written_in(value).items()
+            return {str(k): self.plain(v, f"{key}.{k}".lstrip(".")) for k, v in entries}
         if isinstance(value, list | tuple | range):
             return [self.plain(item, f"{key}.{at}") for at, item in enumerate(value)]
         if isinstance(value, os.PathLike):
             return os.fspath(value)
-        if hasattr(value, "columns"):
-            return self.plain(_table(value, key), key)
         if hasattr(value, "tolist"):
             return self.plain(value.tolist(), key)
         if not callable(value):
@@ -50,13 +49,16 @@ class Config:
         return {"_target_": target} if place == key else target
 
 
-def _table(frame: Any, key: str) -> Any:
-    if not key.endswith("q_matrix"):
-        return frame.to_dict("list")
-    from simstudy.data import read_q_matrix
+def _with_q_written_in(keys: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A built-in model's Q-matrix given as a DataFrame, as rows with the names beside them."""
+    result = dict(keys)
+    for key, value in keys.items():
+        if str(key).endswith("q_matrix") and hasattr(value, "columns") and "_target_" not in keys:
+            from simstudy.methods.q_matrices import written_in
 
-    table = read_q_matrix(frame)
-    return {"items": list(table.index), "attributes": list(table.columns), "rows": table.to_numpy()}
+            prefix = key.removesuffix("q_matrix")
+            result |= {prefix + name: v for name, v in written_in(value, Path()).items()}
+    return result
 
 
 def compose(study: Source, arguments: Iterable[str], keys: Mapping[str, Any]) -> Config:

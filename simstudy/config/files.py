@@ -81,7 +81,7 @@ def choose(group: str, name: str, *folders: Path) -> Path:
 
 
 def merged(base: Any, update: Any) -> Any:
-    """Hydra's merge: mappings key by key, all else replaced. So is another kind or `_target_`."""
+    """Hydra's merge: mappings key by key, all else replaced. So is another `_target_`."""
     if not (isinstance(base, dict) and isinstance(update, dict)):
         return update
     if update.get("_target_", base.get("_target_")) != base.get("_target_"):
@@ -103,8 +103,8 @@ def composed(config: dict[str, Any], group: str, folder: Path) -> dict[str, Any]
 
     # Hydra's loader and not `hydra.compose`, which fails inside a user's own Hydra application.
     search_path = create_config_search_path(None)
-    for place in (folder.absolute(), CONF / group, CONF):
-        search_path.append("simstudy", f"file://{place}")
+    for place in (CONF, CONF / group, folder.absolute()):
+        search_path.prepend("simstudy", f"file://{place}")
     name, store = f"simstudy_{uuid.uuid4().hex}.yaml", ConfigStore.instance()
     try:
         with warnings.catch_warnings():

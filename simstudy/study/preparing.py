@@ -97,7 +97,7 @@ def _describe(path: Path, study: Study, stored: Stored) -> None:
     cells = {cell for cell, done in stored.done.items() if done}
     old: dict[str, Any] = {"factors": study.factors, "conditions": {}}
     old = RunFolder(path).design if cells else old
-    conditions = {
+    conditions: dict[str, Any] = {
         name: condition.record() | {"planned": list(condition.fit)}
         for name, condition in study.conditions.items()
     }

@@ -62,6 +62,11 @@ def _argument(value: Any) -> Any:
     return partial(function, **keys) if keys else function
 
 
+def _copied(value: Any, truth: Truth | None) -> Any:
+    """A copy for a user's code to change at will, but for `truth.extra`, which can be large."""
+    return deepcopy(value, {id(truth.extra): truth.extra} if truth else {})
+
+
 class _Call:
     """A step, imported. Of what is on offer it gets only what its signature asks for."""
 
@@ -74,7 +79,9 @@ class _Call:
         extra = {name: value for name, value in offered.items() if name in self.asks}
         if not self.step.own:
             return self.function(*arguments, **extra, **self.step.keys)
-        return self.function(*arguments, **deepcopy(extra), **_argument(self.step.keys))
+        return self.function(
+            *arguments, **_copied(extra, extra.get("truth")), **_argument(self.step.keys)
+        )
 
 
 class Replicator:
@@ -154,7 +161,8 @@ class Replicator:
         for name, call in self._measures.items():
             self._seeds(replication, call.step, "measure")
             with self._forgiven(name):
-                values |= outcomes.named_measures(name, call(*deepcopy((data, truth, estimate))))
+                arguments = _copied((data, truth, estimate), truth)
+                values |= outcomes.named_measures(name, call(*arguments))
         return values
 
     @contextmanager
