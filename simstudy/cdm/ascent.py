@@ -3,6 +3,9 @@
 The EM step is the gradient times the inverse complete-data information (Lange 1995). Limited-memory
 BFGS corrects that matrix for the missing information (Jamshidian & Jennrich 1997), so the first
 steps are plain EM and the last are close to Newton's.
+
+A small fit spends half its time calling NumPy, so checks on the batch go through `tolist`, and
+the usual case, in which every step is taken whole, skips the masks.
 """
 
 from copy import copy
@@ -10,13 +13,13 @@ from copy import copy
 import numpy as np
 
 from simstudy.cdm.geometry import Metric, project
-from simstudy.cdm.model import Model
+from simstudy.cdm.model import Evaluation, Model
 from simstudy.cdm.sample import Sample
 
-TOLERANCE = 2e-5  # on the gain in log-likelihood that the gradient still promises
-PLAIN_STEPS = 2
-MEMORY = 24
-NOISE = {np.float32: 1e-7, np.float64: 1e-13}  # of the objective, relative to its size
+TOLERANCE = 1e-4  # on the gain in log-likelihood that the gradient promises, twice in a row
+MEMORY = 16
+STRETCH = 2.3  # of the EM step, in directions not yet explored: about half the information is lost
+NOISE = {np.float32: 6e-7, np.float64: 1e-13}  # of the objective, relative to its size
 LONGEST_STEP = 2.5  # in complete-data standard errors of one person
 
 
@@ -25,35 +28,34 @@ class History:
 
     def __init__(self, batch: int, size: int) -> None:
         memory = max(4, min(MEMORY, 2_000_000 // (batch * size)))
-        self.steps, self.changes = np.zeros((2, batch, memory, size))
-        self.inverse = np.zeros((batch, memory, memory))  # of the triangle of step·change products
+        # `duals` is R⁻¹S, for the steps S and the upper triangle R of step·change products.
+        self.duals, self.changes = np.zeros((2, batch, memory, size))
         self.curvature = np.zeros((batch, memory, 1))
         self.count = 0
 
     def add(self, step: np.ndarray, change: np.ndarray, curvature: np.ndarray) -> None:
-        """`curvature` is step·change; a pair without a positive one is ignored."""
-        slot = self.count % self.inverse.shape[1]
-        weight = ((curvature > 1e-14) / np.maximum(curvature, 1e-14))[:, None]
-        self.inverse[:, slot] = self.inverse[:, :, slot] = 0
-        self.inverse[:, :, slot] = (self.inverse @ (self.steps @ change[..., None]))[
-            ..., 0
-        ] * -weight
-        self.inverse[:, slot, slot], self.curvature[:, slot, 0] = weight[:, 0], curvature
-        self.steps[:, slot], self.changes[:, slot] = step, change
+        """(S, size) step and fall in the gradient, and their positive product (S, 1)."""
+        slot, dual = self.count % self.duals.shape[1], step / curvature
+        self.duals -= (self.duals @ change[..., None]) * dual[:, None]
+        self.duals[:, slot], self.changes[:, slot] = dual, change
+        self.curvature[:, slot] = curvature
         self.count += 1
 
     def direction(self, gradient: np.ndarray, metric: Metric) -> np.ndarray:
         if not self.count:
             return metric(gradient)
-        first = self.inverse @ (self.steps @ gradient[..., None])
+        first = self.duals @ gradient[..., None]
         direction = metric(gradient - (first.mT @ self.changes)[:, 0])
-        second = (self.curvature * first - self.changes @ direction[..., None]).mT @ self.inverse
-        return direction + (second @ self.steps)[:, 0]
+        direction *= STRETCH
+        first *= self.curvature
+        first -= self.changes @ direction[..., None]
+        direction += (first.mT @ self.duals)[:, 0]
+        return direction
 
     def __getitem__(self, rows: np.ndarray) -> "History":
         part = copy(self)
-        part.steps, part.changes = self.steps[rows], self.changes[rows]
-        part.inverse, part.curvature = self.inverse[rows], self.curvature[rows]
+        part.duals, part.changes = self.duals[rows], self.changes[rows]
+        part.curvature = self.curvature[rows]
         return part
 
 
@@ -66,10 +68,10 @@ class Ascent:
         self.model, self.sample, self.prior_weight = model, sample, prior_weight
         self.x = project(x, model.limits, Metric(np.ones(x.shape), {}))[0]
         self.history = History(*x.shape)
-        self.length = np.ones(len(x))  # of the next step; under 1 after a rejected one
-        self.calm = np.zeros(len(x), dtype=int)  # successive points that promised no gain
+        self.length = np.ones((len(x), 1))  # of the next step; under 1 after a rejected one
+        self.promise = np.full(len(x), np.inf)  # the objective's slope along the direction
         self.n_steps = 0
-        self.n_persons = sum(panel.sizes.sum() for panel in sample.panels)
+        self.pressed = False  # whether a limit is in the way
         self.restart(dtype)
 
     def restart(self, dtype: type) -> None:
@@ -81,67 +83,85 @@ class Ascent:
         self.gradient = self._feasible(self.x, found.gradient, self.metric)
         self._aim()
 
-    @property
-    def converged(self) -> np.ndarray:
-        return self.calm >= 2
+    def converged(self) -> list[bool]:
+        pairs = zip(self.promise.tolist(), self.promised.tolist(), strict=True)
+        return [now < 2 * TOLERANCE and before < 2 * TOLERANCE for now, before in pairs]
 
     def _feasible(self, x: np.ndarray, gradient: np.ndarray, metric: Metric) -> np.ndarray:
         """The gradient whose EM step is the constrained M-step."""
-        if not self.model.limits:
+        if not self.pressed:
             return gradient
         force = project(x + metric(gradient), self.model.limits, metric)[1]
+        self.pressed = force is not None
         return gradient if force is None else gradient + force
 
     def _aim(self) -> None:
         self.direction = self.history.direction(self.gradient, self.metric)
-        self.promise = np.vecdot(self.gradient, self.direction)
-        self.calm = (self.calm + 1) * (self.promise < 2 * TOLERANCE)
+        self.promised, self.promise = self.promise, np.vecdot(self.gradient, self.direction)
 
-    def step(self) -> None:
+    def step(self, finish: bool = False) -> None:
+        """With `finish`, a step that may be the last is made in double precision."""
         self.n_steps += 1
-        informed = self.n_steps < 4 or self.n_steps % 4 == 0
+        informed = self.n_steps == 2 or self.n_steps % 6 == 0
         if informed and self.model.refined(self.x) is not self.model:
             self.restart(self.dtype)
-        length = self.length
-        if self.promise.max() > 1:
-            reach = np.maximum.reduce(self.direction**2 / self.metric.diagonal, axis=1)
-            length = length / np.sqrt(np.maximum(1, reach / (LONGEST_STEP**2 * self.n_persons)))
-        trial = self.x + length[:, None] * self.direction
-        if self.model.limits:
-            trial = project(trial, self.model.limits, self.metric)[0]
-        found = self.model.evaluate(trial, self.sample, self.prior_weight, self.dtype, informed)
+        step, length = self._proposal()
+        trial, force = project(self.x + step, self.model.limits, self.metric)
+        if force is not None:
+            step, self.pressed = trial - self.x, True
+        dtype = np.float64 if finish and self.promise[0] < 2 * TOLERANCE else self.dtype
+        found = self.model.evaluate(trial, self.sample, self.prior_weight, dtype, informed)
         accepted = found.value >= self.value * (1 + NOISE[self.dtype])
-        everyone, metric = accepted.all(), self.metric
-        if informed:
-            metric = Metric.inverse_of(found.information)
-            metric = metric if everyone else metric.where(accepted, self.metric)
+        metric = Metric.inverse_of(found.information) if informed else self.metric
         gradient = self._feasible(trial, found.gradient, metric)
-        if self.n_steps > PLAIN_STEPS:
-            self._learn(trial - self.x, self.gradient - gradient, length)
-        self.metric = metric
-        if everyone:
-            self.x, self.gradient, self.length = trial, gradient, np.ones(len(trial))
+        if self.n_steps > 1:
+            self._learn(step, self.gradient - gradient, length)
+        if all(accepted.tolist()):
+            self.x, self.gradient, self.metric, self.dtype = trial, gradient, metric, dtype
             self.value, self.log_likelihood = found.value, found.log_likelihood
+            self.length.fill(1)
         else:
-            self.x = np.where(accepted[:, None], trial, self.x)
-            self.gradient = np.where(accepted[:, None], gradient, self.gradient)
-            self.value = np.where(accepted, found.value, self.value)
-            self.log_likelihood = np.where(accepted, found.log_likelihood, self.log_likelihood)
-            self.length = np.where(accepted, 1, self.length * 0.4)
-            self.history.inverse[(self.length < 0.1) | ~np.isfinite(found.value)] = 0  # back to EM
+            self._take_some(accepted, trial, found._replace(gradient=gradient), metric)
         self._aim()
+
+    def _proposal(self) -> tuple[np.ndarray, np.ndarray]:
+        """The step, and its length as a share of the direction."""
+        length = self.length
+        if max(self.promise.tolist()) > 1:
+            squares = self.direction * self.direction / self.metric.diagonal
+            reach = np.maximum.reduce(squares, axis=1, keepdims=True)
+            if max(reach.ravel().tolist()) > (most := LONGEST_STEP**2 * len(self.sample.row_of)):
+                length = length / np.sqrt(np.maximum(1, reach / most))
+        return self.direction * length, length
 
     def _learn(self, step: np.ndarray, change: np.ndarray, length: np.ndarray) -> None:
         """Powell's damping keeps the curvature positive, so steps lengthen across a plateau."""
-        curvature = np.vecdot(step, change)
-        expected = length * np.vecdot(step, self.gradient)
-        if not (curvature >= 0.2 * expected).all():
-            change, curvature = np.nan_to_num(change), np.nan_to_num(curvature)
+        curvature = np.vecdot(step, change, keepdims=True)
+        expected = length * np.vecdot(step, self.gradient, keepdims=True)
+        pairs = zip(curvature.ravel().tolist(), expected.ravel().tolist(), strict=True)
+        if not all(np.inf > found > 0.2 * wanted > 1e-15 for found, wanted in pairs):
             flat = (curvature < 0.2 * expected) & (expected > 0)
-            kept = np.where(flat, 0.8 * expected / np.where(flat, expected - curvature, 1), 1)
-            change = kept[:, None] * change + ((1 - kept) * length)[:, None] * self.gradient
-            curvature = np.vecdot(step, change)
+            kept = np.where(flat, 0.8 * expected / (expected - curvature), 1)
+            change = kept * change + (1 - kept) * length * self.gradient
+            curvature = np.vecdot(step, change, keepdims=True)
+            usable = np.isfinite(curvature) & (curvature > 1e-15)
+            step, change = np.where(usable, step, 0), np.where(usable, change, 0)
+            curvature = np.where(usable, curvature, 1)
         self.history.add(step, change, curvature)
+
+    def _take_some(
+        self, accepted: np.ndarray, trial: np.ndarray, found: Evaluation, metric: Metric
+    ) -> None:
+        """The others stay and try a shorter step; after three failures, a plain EM step."""
+        self.value = np.where(accepted, found.value, self.value)
+        self.log_likelihood = np.where(accepted, found.log_likelihood, self.log_likelihood)
+        if metric is not self.metric:
+            self.metric = metric.where(accepted, self.metric)
+        rows = accepted[:, None]
+        self.x = np.where(rows, trial, self.x)
+        self.gradient = np.where(rows, found.gradient, self.gradient)
+        self.length = np.where(rows, 1, self.length * 0.4)
+        self.history.duals[self.length[:, 0] < 0.1] = 0
 
     def __getitem__(self, rows: np.ndarray) -> "Ascent":
         part = copy(self)
@@ -155,5 +175,5 @@ class Ascent:
 
 _BY_MEMBER = (
     *("x", "value", "log_likelihood", "gradient", "metric", "history"),
-    *("direction", "promise", "length", "calm"),
+    *("direction", "promise", "promised", "length"),
 )

@@ -50,17 +50,16 @@ def maximise(
 ) -> Maximum:
     """The best maximum of `n_starts`, of which `first` is one if given."""
     n_starts = n_starts or default_starts(model, sample)
-    dtype = np.float32 if model.attributes.single_precision else np.float64
     with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
         x = _starts(model, sample, responses, rng, n_starts, prior_weight)
         if first is not None:
             x[0] = first
-        ends = race(Ascent(model, sample, x, prior_weight, dtype))
+        ends = race(Ascent(model, sample, x, prior_weight, _working_precision(model)))
         best = _polished(_oriented(ends))
     at_best = sum(
         abs(end.value[0] - best.value[0]) < SAME_MAXIMUM - 1e-6 * best.value[0] for end in ends
     )
-    converged, log_likelihood = bool(best.converged[0]), float(best.log_likelihood[0])
+    converged, log_likelihood = best.converged()[0], float(best.log_likelihood[0])
     return Maximum(
         best.model,
         best.x[0],
@@ -101,22 +100,19 @@ def _starts(
 def race(ascent: Ascent, max_steps: int = MAX_STEPS) -> list[Ascent]:
     """Climbs until all have converged or dropped out. Returns the finishers, best first."""
     kept = {step: max(FINALISTS, round(share * len(ascent))) for step, share in ROUNDS}
+    alone = len(ascent) == 1
     ends: list[Ascent] = []
     while True:
-        done = ascent.converged | (ascent.n_steps >= max_steps)
-        if done.any():
-            if len(ascent) == 1:
-                ends.append(ascent)
-            else:
-                ends += [ascent[row] for row in np.flatnonzero(done)[:, None]]
-            if done.all():
-                return sorted(ends, key=lambda end: -np.nan_to_num(end.value[0], nan=-np.inf))
-            ascent = ascent[~done]
-        ascent.step()
+        done = ascent.converged() if ascent.n_steps < max_steps else [True] * len(ascent)
+        if any(done):
+            ends += [ascent] if alone else [ascent[row] for row in np.flatnonzero(done)[:, None]]
+            if all(done):
+                return sorted(ends, key=lambda end: -np.fmax(end.value[0], -np.inf))
+            ascent = ascent[~np.array(done)]
+        ascent.step(finish=alone)
         if len(ascent) > kept.get(ascent.n_steps, len(ascent)):
-            ascent = ascent[
-                np.argsort(-(ascent.value + ascent.promise / 2))[: kept[ascent.n_steps]]
-            ]
+            hopes = ascent.value + ascent.promise / 2
+            ascent = ascent[np.argsort(-hopes)[: kept[ascent.n_steps]]]
 
 
 def _oriented(ends: list[Ascent]) -> Ascent:
@@ -143,20 +139,22 @@ def _oriented(ends: list[Ascent]) -> Ascent:
     return ends[0] if best is None else best
 
 
-def _from(ascent: Ascent, x: np.ndarray, dtype: type | None = None) -> Ascent:
-    return race(Ascent(ascent.model, ascent.sample, x, ascent.prior_weight, dtype or ascent.dtype))[
-        0
-    ]
+def _from(ascent: Ascent, x: np.ndarray) -> Ascent:
+    dtype = _working_precision(ascent.model)
+    return race(Ascent(ascent.model, ascent.sample, x, ascent.prior_weight, dtype))[0]
+
+
+def _working_precision(model: Model) -> type:
+    return np.float32 if model.attributes.single_precision else np.float64
 
 
 def _polished(ascent: Ascent) -> Ascent:
     """Finishes in double precision, and frees probabilities that rest at 0 or 1 but would gain."""
-    fast = ascent.dtype
     ascent = _exact(ascent)
     for _ in range(3):
         if (x := _released(ascent)) is None:
             break
-        again = _exact(_from(ascent, x, fast))
+        again = _exact(_from(ascent, x))
         if not again.value[0] > ascent.value[0] + 1e-4:
             break
         again.n_steps += ascent.n_steps

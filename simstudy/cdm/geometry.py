@@ -95,7 +95,7 @@ def project(
     force = None
     for limit in limits:
         slack = limit.slack(x)
-        if not slack.min() < -1e-10:
+        if not np.minimum.reduce(slack, axis=None) < -1e-10:
             continue
         force = np.zeros_like(x) if force is None else force
         width = limit.rows.shape[1]

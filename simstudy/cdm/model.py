@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from simstudy.cdm.attributes.repeated import Repeated
 from simstudy.cdm.items.scales import meanings
 from simstudy.cdm.items.likelihood import Cells, ItemLikelihood
 from simstudy.cdm.items.part import Items
-from simstudy.cdm.sample import Panel, Rows, Sample, arrange
+from simstudy.cdm.sample import Panel, Rows, Sample, added, arrange
 from simstudy.cdm.values import Block
 from simstudy.errors import InputError
 
@@ -19,6 +19,7 @@ from simstudy.errors import InputError
 # subnormal numbers out of the products.
 SMALLEST_LOG = {np.float32: -40.0, np.float64: -300.0}
 SMALLEST_MARGINAL = {np.float32: 1e-30, np.float64: 1e-290}
+SHORT_TEST = 40  # responses whose likelihood needs no rescaling to stay within range
 BATCH_CELLS = 130_000  # parameter vectors are evaluated together up to arrays of this size
 
 
@@ -45,6 +46,9 @@ class Model:
         self.n_occasions = self.setting.n_occasions if self.attributes.over_time else 1
         self.cells = Cells(self._class_groups(), bank.n_groups)
         self.n_sets = len(self.attributes.sets)
+        self.n_classes = len(self.cells.groups) // self.n_sets
+        longest = (self.cells.groups < bank.n_groups).sum(axis=1).max() * self.n_occasions
+        self.rescaled = longest > SHORT_TEST or not items.plain
         names = self.setting.covariate_names
         self.on_attributes = [names.index(name) for name in attributes.setting.covariate_names]
 
@@ -100,31 +104,39 @@ class Model:
 
     def by_occasion(self, flat: np.ndarray, n_groups: int) -> np.ndarray:
         """Views (S·B·C, T·G·n) as (T, S, B, G, C, n)."""
-        n_classes = len(self.cells.groups) // self.n_sets
         n_rows = flat.shape[1] // (self.n_occasions * n_groups)
-        shape = (-1, self.n_sets, n_classes, self.n_occasions, n_groups, n_rows)
+        shape = (-1, self.n_sets, self.n_classes, self.n_occasions, n_groups, n_rows)
         return flat.reshape(shape).transpose(3, 0, 1, 4, 2, 5)
 
     def likelihood(
         self, items: ItemLikelihood, panel: Panel, rows: Rows
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A block's likelihoods (S·B·C, T·G·n), scaled to a largest of 1; the scales' logs."""
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """A block's likelihoods (S·B·C, T·G·n) and, if they are rescaled, each row's log scale."""
         flat = items.log_likelihood(panel, rows)
-        by_set = flat.reshape(-1, len(self.cells.groups) // self.n_sets, flat.shape[1])
+        if not self.rescaled:
+            return np.exp(flat, out=flat), None
+        by_set = flat.reshape(-1, self.n_classes, flat.shape[1])
         largest = np.maximum.reduce(by_set, axis=1, keepdims=True)
         by_set -= largest
-        np.exp(np.maximum(flat, SMALLEST_LOG[items.dtype], out=flat), out=flat)
+        floor = np.full(flat.shape[1], SMALLEST_LOG[items.dtype], dtype=flat.dtype)
+        np.exp(np.maximum(flat, floor, out=flat), out=flat)  # three times faster than with a scalar
         largest = largest.reshape(len(items.right), -1, flat.shape[1] // self.n_occasions)
         return flat, np.add.reduce(largest, axis=1, dtype=float)
 
     def marginal(
-        self, prior: Prior, likelihood: np.ndarray, scales: np.ndarray, nodes: np.ndarray | None
+        self,
+        prior: Prior,
+        likelihood: np.ndarray,
+        scales: np.ndarray | None,
+        nodes: np.ndarray | None,
     ) -> tuple[np.ndarray, Backward]:
         """Each row's log-likelihood (S, G·n), and the step from (G, n) weights to posteriors."""
         marginal, backward = prior.marginalise(likelihood)
         marginal += SMALLEST_MARGINAL[likelihood.dtype.type]
-        logs = np.log(marginal).reshape(len(marginal), self.n_sets, -1)
-        by_row = scales + (logs[:, 0] if self.n_sets == 1 else np.add.reduce(logs, axis=1))
+        by_row = np.log(marginal)
+        by_row = (by_row if self.n_sets == 1 else np.add.reduce(by_row, 1)).reshape(len(by_row), -1)
+        if scales is not None:
+            by_row = by_row + scales
         if nodes is None:
             return by_row, lambda weights: backward(
                 np.divide(weights, marginal, dtype=marginal.dtype)
@@ -156,33 +168,37 @@ class Model:
                 return _in_chunks(
                     lambda part: self.evaluate(part, sample, prior_weight, dtype, informed), x, step
                 )
-        x_items, x_attributes = self.split(x)
-        items = self.items.likelihood(x_items, self.cells, sample, dtype)
-        log_likelihood = gradient = information = 0.0
-        for panel in sample.panels:
-            prior = self.prior(x, panel.covariates, dtype)
+        items = self.items.likelihood(x[:, : self.items.size], self.cells, sample, dtype)
+        log_likelihood, gradient, information = self._pass(items, x, informed)
+        climb, value = items.climb(prior_weight, informed), log_likelihood
+        if prior_weight:
+            log_prior, slope, curvature = self.attributes.log_prior(x[:, self.items.size :])
+            value = value + climb.log_prior + prior_weight * log_prior
+            gradient = gradient + prior_weight * slope
+            if informed:
+                if information.ndim == 4:
+                    curvature = curvature[:, None, None] * np.eye(self.attributes.size)
+                information = information + prior_weight * curvature
+        gradient = np.concatenate((climb.gradient, gradient), axis=1)
+        pieces = [*climb.information, information] if informed else []
+        return Evaluation(value, log_likelihood, gradient, pieces)
+
+    def _pass(self, items: ItemLikelihood, x: np.ndarray, informed: bool) -> tuple[Any, Any, Any]:
+        """The E-step: the log-likelihood, and the attributes' gradient and information."""
+        log_likelihood = gradient = information = None
+        for panel in items.sample.panels:
+            prior = self.prior(x, panel.covariates, items.dtype)
             for rows in panel.blocks:
                 flat, scales = self.likelihood(items, panel, rows)
                 likelihood = self.by_occasion(flat, len(panel.sizes))
                 by_row, backward = self.marginal(prior, likelihood, scales, items.node_weights)
-                log_likelihood = log_likelihood + by_row @ rows.weights.ravel()
+                log_likelihood = added(log_likelihood, by_row.dot(rows.weights.ravel()))
                 backward(rows.weights)
                 items.absorb(flat)
-            gradient = gradient + prior.gradient()
+            gradient = added(gradient, prior.gradient())
             if informed:
-                information = information + prior.information(panel.sizes)
-        climb = items.climb(prior_weight, informed)
-        value = log_likelihood + climb.log_prior
-        if prior_weight:
-            log_prior, slope, curvature = self.attributes.log_prior(x_attributes)
-            value, gradient = value + prior_weight * log_prior, gradient + prior_weight * slope
-            if np.ndim(information) == 4:
-                curvature = curvature[:, None, None] * np.eye(self.attributes.size)
-            information = information + prior_weight * curvature
-        pieces = [*climb.information, information] if informed else []
-        return Evaluation(
-            value, log_likelihood, np.concatenate([climb.gradient, gradient], 1), pieces
-        )
+                information = added(information, prior.information(panel.sizes))
+        return log_likelihood, gradient, information
 
     def report(self, x: np.ndarray) -> list[Block]:
         """Named parameters for a batch. Boundary flags are those of its first member."""

@@ -79,6 +79,7 @@ def _blocks(model: Model, x: np.ndarray, sample: Sample) -> Iterator[Posteriors]
             flat, scales = model.likelihood(items, panel, rows)
             view, real = model.by_occasion(flat, len(panel.sizes)), rows.weights > 0
             likelihood = by_row(view, real)
+            likelihood /= likelihood.max(axis=-1, keepdims=True)
             model.marginal(prior, view, scales, items.node_weights)[1](np.ones(real.shape))
             yield Posteriors(rows.index[real], rows.weights[real], likelihood, by_row(view, real))
 

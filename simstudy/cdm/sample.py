@@ -39,6 +39,11 @@ class Sample:
     proportion_correct: np.ndarray  # (items,)
 
 
+def added(total: np.ndarray | None, part: np.ndarray) -> np.ndarray:
+    """A running total over blocks, kept in double precision."""
+    return part if total is None else np.add(total, part, dtype=float)
+
+
 def arrange(
     responses: np.ndarray, covariates: np.ndarray, row_cost: int, group_cost: int
 ) -> Sample:

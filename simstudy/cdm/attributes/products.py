@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from simstudy.cdm.attributes.base import Backward
+from simstudy.cdm.sample import added
 
 
 def outer(factors: Sequence[np.ndarray]) -> np.ndarray:
@@ -34,14 +35,14 @@ class JointTable:
     """
 
     def __init__(self, table: np.ndarray, dtype: type) -> None:
-        self.table = table
         self._cast = table.astype(dtype, copy=False)
-        self._derivative: np.ndarray | float = 0.0
+        self._derivative: np.ndarray | None = None
 
     @property
     def derivative(self) -> np.ndarray:
         """Of the log-likelihood by the table, over all the rows that went backward."""
-        return np.reshape(self._derivative, self.table.shape).astype(float, copy=False)
+        derivative = np.asarray(self._derivative)
+        return derivative.reshape(*derivative.shape[:3], -1)
 
     def marginalise(self, likelihood: np.ndarray) -> tuple[np.ndarray, Backward]:
         if len(likelihood) == 1:
@@ -54,7 +55,7 @@ class JointTable:
 
         def backward(scale: np.ndarray) -> None:
             scaled = early * scale[..., None, :]
-            self._derivative = self._derivative + scaled @ late.mT
+            self._derivative = added(self._derivative, scaled @ late.mT)
             joint_late = matrix.mT @ scaled
             joint_late *= late
             posteriors = margins(joint_early * scale[..., None, :], size, split)
@@ -66,7 +67,7 @@ class JointTable:
 
     def _one_occasion(self, likelihood: np.ndarray) -> tuple[np.ndarray, Backward]:
         def backward(scale: np.ndarray) -> None:
-            self._derivative = self._derivative + likelihood @ scale[..., None]
+            self._derivative = added(self._derivative, likelihood @ scale[..., None])
             np.multiply(likelihood, scale[..., None, :], out=likelihood)
             np.multiply(likelihood, self._cast[..., None], out=likelihood)
 
@@ -115,12 +116,12 @@ class NodeProduct:
     def __init__(self, conditional: np.ndarray, weights: np.ndarray, dtype: type) -> None:
         self._conditional = conditional.astype(dtype, copy=False)
         self._weights = weights.astype(dtype, copy=False)
-        self._derivative: np.ndarray | float = 0.0
+        self._derivative: np.ndarray | None = None
 
     @property
     def counts(self) -> np.ndarray:
         """Expected persons in each class and node, shaped like `conditional`."""
-        return self._derivative * self._conditional * self._weights
+        return np.asarray(self._derivative) * self._conditional * self._weights
 
     def marginalise(self, likelihood: np.ndarray) -> tuple[np.ndarray, Backward]:
         by_occasion = self._conditional.mT @ likelihood
@@ -129,7 +130,7 @@ class NodeProduct:
         def backward(scale: np.ndarray) -> None:
             others = np.divide(joint, by_occasion, out=by_occasion)
             np.multiply(likelihood, scale[..., None, :], out=likelihood)
-            self._derivative = self._derivative + likelihood @ others.mT
+            self._derivative = added(self._derivative, likelihood @ others.mT)
             np.multiply(likelihood, (self._conditional * self._weights) @ others, out=likelihood)
 
         return self._weights @ joint, backward

@@ -68,7 +68,7 @@ class Saturated(AttributeModel):
         return simplex.roots_of(np.bincount(self.class_of, by_profile[self.permitted]))
 
     def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type) -> Prior:
-        return _Prior(x, len(covariates), dtype)
+        return _Prior(x, dtype)
 
     def log_prior(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return simplex.log_prior(x, self.members / len(self.permitted))
@@ -88,7 +88,7 @@ class Saturated(AttributeModel):
 
     def parameters(self, values: Values) -> np.ndarray:
         shares = np.zeros(2**self.setting.n_attributes)
-        shares[self.permitted] = take_shares(values, "class_probability", self._labels())
+        shares[self.permitted] = _take_shares(values, "class_probability", self._labels())
         return self._gathered(shares)
 
     def simulate(
@@ -113,19 +113,18 @@ class Saturated(AttributeModel):
 
 
 class _Prior(JointTable):
-    def __init__(self, x: np.ndarray, n_groups: int, dtype: type) -> None:
-        super().__init__(simplex.shares(x)[:, None, None].repeat(n_groups, axis=2), dtype)
-        self.x = x
+    def __init__(self, x: np.ndarray, dtype: type) -> None:
+        self.simplex = simplex.Simplex(x)
+        super().__init__(self.simplex.shares[:, None, None], dtype)
 
     def gradient(self) -> np.ndarray:
-        gradient, self._information = simplex.climb(self.x, np.add.reduce(self.derivative, (1, 2)))
-        return gradient
+        return self.simplex.gradient(np.add.reduce(self.derivative[:, 0], axis=1, dtype=float))
 
     def information(self, sizes: np.ndarray) -> np.ndarray:
-        return self._information.repeat(self.x.shape[1], axis=1)
+        return self.simplex.information()
 
 
-def take_shares(values: Values, key: str, labels: Sequence[str]) -> np.ndarray:
+def _take_shares(values: Values, key: str, labels: Sequence[str]) -> np.ndarray:
     """Class probabilities; equal unless given. Drawn ones are scaled to sum to 1."""
     given = values.given.get(key)
     if isinstance(given, dict) and not all(isinstance(name, str) for name in given):

@@ -8,9 +8,24 @@ import numpy as np
 EMPTY = 1e-3  # a class with less than this part of an equal share is on the boundary
 
 
+class Simplex:
+    def __init__(self, roots: np.ndarray) -> None:
+        self._scaled = roots / np.vecdot(roots, roots, keepdims=True)
+        self.shares = self._scaled * roots
+
+    def gradient(self, derivative: np.ndarray) -> np.ndarray:
+        """By the roots, from the derivative by the shares."""
+        self._total = np.vecdot(self.shares, derivative, keepdims=True)
+        return (derivative - self._total) * self._scaled * 2.0
+
+    def information(self) -> np.ndarray:
+        """For the persons that the last `gradient` counted in each table."""
+        inverse_norm = np.vecdot(self._scaled, self._scaled, keepdims=True)
+        return ((4 * self._total + 0.1) * inverse_norm).repeat(self.shares.shape[-1], axis=-1)
+
+
 def shares(roots: np.ndarray) -> np.ndarray:
-    squares = roots * roots
-    return squares / np.add.reduce(squares, axis=-1, keepdims=True)
+    return Simplex(roots).shares
 
 
 def roots_of(probabilities: np.ndarray) -> np.ndarray:
@@ -24,18 +39,11 @@ def random_roots(rng: np.random.Generator, count: int, shape: tuple[int, ...]) -
     return roots
 
 
-def climb(roots: np.ndarray, derivative: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient, from the derivative by π; and the information, (..., 1)."""
-    scale = 2 / np.vecdot(roots, roots)[..., None]
-    total = 0.5 * scale * np.vecdot(roots * roots, derivative)[..., None]
-    return scale * roots * (derivative - total), (2 * total + 0.05) * scale
-
-
 def log_prior(roots: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Σ weights·ln π for each table, with its gradient and information."""
-    probabilities = shares(roots) + 1e-300
-    gradient, information = climb(roots, weights / probabilities)
-    return np.log(probabilities) @ weights, gradient, np.broadcast_to(information, roots.shape)
+    tables = Simplex(roots)
+    gradient = tables.gradient(weights / (tables.shares + 1e-300))
+    return np.log(tables.shares + 1e-300) @ weights, gradient, tables.information()
 
 
 def empty(roots: np.ndarray) -> np.ndarray:

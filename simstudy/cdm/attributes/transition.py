@@ -4,7 +4,6 @@ import numpy as np
 
 from simstudy.cdm.attributes import simplex
 from simstudy.cdm.attributes.base import AttributeModel, Backward, Prior
-from simstudy.cdm.attributes.saturated import take_shares
 from simstudy.cdm.links import EDGE, logistic, logit
 from simstudy.cdm.profiles import (
     all_profiles,
@@ -113,13 +112,14 @@ class Transition(AttributeModel):
             )
             return np.where(shift == 0, base, logistic(logit(base) + shift)[0])
 
+        n_groups, _, n_classes = self.shape
         if values.has("initial_probability"):
-            shares = take_shares(
-                values, "initial_probability", profile_labels(setting.n_attributes)
-            )
-            initial = np.tile(shares, (len(self.levels), 1))
+            initial = _given_tables(values, "initial_probability", (n_groups, n_classes))
         else:
             initial = independent_shares(rates("initial", 0.5))
+        if values.has("transition_probability"):
+            shape = (n_groups, int(self.step_of[-1]) + 1, n_classes, n_classes)
+            return self._packed(initial, _given_tables(values, "transition_probability", shape))
         gain, loss = rates("gain", 0.3)[:, None], rates("loss", 0.1)[:, None]
         step = independent_shares(np.where(all_profiles(setting.n_attributes), 1 - loss, gain))
         return self._packed(initial, step[:, None].repeat(self.step_of[-1] + 1, axis=1))
@@ -183,6 +183,17 @@ class Transition(AttributeModel):
         return Block(name, targets, values.reshape(len(values), -1), np.ravel(boundary))
 
 
+def _given_tables(values: Values, key: str, shape: tuple[int, ...]) -> np.ndarray:
+    """Nested lists of probabilities. Leading levels that are left out apply to all."""
+    try:
+        tables = np.broadcast_to(np.array(values.given[key], dtype=float), shape)
+    except (TypeError, ValueError):
+        raise InputError(f"{key}: give nested lists of shape {shape}, or its last sizes.") from None
+    if not (tables.min() >= 0 and np.allclose(tables.sum(axis=-1), 1, atol=0.011)):
+        raise InputError(f"{key}: each row must hold probabilities that sum to 1.")
+    return tables
+
+
 def _rate(flows: np.ndarray, state: np.ndarray) -> np.ndarray:
     """For each attribute, the share of those in `state` (C, K) who leave it."""
     leaving = ((flows @ (1 - state)) * state).sum(axis=-2)
@@ -223,8 +234,8 @@ class _Chain:
         rows = by_step.reshape(*by_step.shape[:2], -1, by_step.shape[-1])
         by_group = np.concatenate([self.by_initial[:, 0].mT, rows], axis=2)
         np.add.at(derivative, (slice(None), self.group), by_group)
-        gradient, self._information = simplex.climb(self.roots, derivative)
-        return gradient.reshape(len(gradient), -1)
+        self._tables = simplex.Simplex(self.roots)
+        return self._tables.gradient(derivative).reshape(len(derivative), -1)
 
     def information(self, sizes: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(self._information, self.roots.shape).reshape(len(self.roots), -1)
+        return self._tables.information().reshape(len(self.roots), -1)

@@ -63,17 +63,22 @@ class ItemBank:
             groups[:, f.items] = first + f.form.group[profile_index(profiles[:, f.attributes])]
         return groups
 
-    def response(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each group's probability (batch, groups), and its derivative by angle or predictor."""
-        angles = 2 * x[:, : self.n_angles]
-        parts = [(0.5 - 0.5 * np.cos(angles), np.sin(angles))]
+    def response(self, x: np.ndarray, floor: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        """Each group's probability (batch, groups), and its derivative by angle or predictor.
+
+        The probabilities are squeezed to lie `floor` inside 0 and 1.
+        """
+        angles = x[:, : self.n_angles] * 2.0
+        probabilities, slopes = [0.5 + (floor - 0.5) * np.cos(angles)], [np.sin(angles)]
         if not self.linear:
-            return parts[0]
+            return probabilities[0], slopes[0]
         for f in self.linear:
             predictor = x[:, f.where].reshape(-1, f.form.design.shape[1]) @ f.form.design.T
-            parts.append(f.model.link.response(predictor.reshape(len(x), -1)))
-        probability, slope = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
-        return np.minimum(np.maximum(probability, 0), 1), slope
+            probability, slope = f.model.link.response(predictor.reshape(len(x), -1))
+            probabilities.append(floor + (1 - 2 * floor) * probability)
+            slopes.append(slope)
+        probability = np.maximum(np.concatenate(probabilities, axis=1), floor)
+        return np.minimum(probability, 1 - floor), np.concatenate(slopes, axis=1)
 
     def chain(self, by_predictor: np.ndarray) -> np.ndarray:
         """Derivatives by each group's angle or predictor -> derivatives by the parameters."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from simstudy.cdm.items.bank import ItemBank
 from simstudy.cdm.links import FLOOR
-from simstudy.cdm.sample import Panel, Rows, Sample
+from simstudy.cdm.sample import Panel, Rows, Sample, added
 
 
 class Cells:
@@ -17,16 +17,22 @@ class Cells:
     """
 
     def __init__(self, groups: np.ndarray, n_groups: int) -> None:
-        self.groups = groups
-        self.n_groups = n_groups
-        self.columns = np.hstack([groups, groups + n_groups + 1])
+        self.groups, self.n_groups, self.n_items = groups, n_groups, groups.shape[1]
+        # Places in a vector of each group's logit, each group's log P(wrong), and a zero.
+        none = n_groups * (groups == n_groups)
+        self.columns = np.concatenate([groups + none, groups + n_groups], axis=1)
+        self.ones = np.ones(self.n_items, dtype=np.float32)
+        self.repeat_last = np.minimum(np.arange(2 * self.n_items), self.n_items)
         self._bins = self.columns[None]
 
-    def bins(self, batch: int) -> np.ndarray:
-        """`columns` for each member of a batch, kept apart for one `bincount`."""
+    def sums(self, counts: np.ndarray, batch: int) -> np.ndarray:
+        """(batch·classes, 2·items) counts, summed by `columns` for each member of the batch."""
+        size = 2 * self.n_groups + 1
         if len(self._bins) < batch:
-            self._bins = self.columns + 2 * (self.n_groups + 1) * np.arange(batch)[:, None, None]
-        return self._bins[:batch].ravel()
+            self._bins = self.columns + size * np.arange(batch)[:, None, None]
+        return np.bincount(self._bins[:batch].ravel(), counts.ravel(), batch * size).reshape(
+            -1, size
+        )
 
     @cached_property
     def membership(self) -> np.ndarray:
@@ -53,44 +59,40 @@ class ItemLikelihood:
         self, bank: ItemBank, x: np.ndarray, cells: Cells, sample: Sample, dtype: type
     ) -> None:
         self.bank, self.cells, self.sample, self.dtype = bank, cells, sample, dtype
-        probability, self.slope = bank.response(x)
-        self.right = FLOOR + (1 - 2 * FLOOR) * probability
+        self.right, self.slope = bank.response(x, FLOOR)
         self.wrong = 1 - self.right
-        self.counts: np.ndarray | float = 0.0
+        self._table: np.ndarray | None = None
+        self._counts: np.ndarray | None = None
 
-    @cached_property
-    def table(self) -> np.ndarray:
-        """(batch·classes, design columns): logits, then the log-probabilities of a wrong answer."""
-        logs = np.zeros((len(self.right), 2, self.cells.n_groups + 1), dtype=self.dtype)
-        logs[:, 0, :-1] = np.log(self.right / self.wrong)
-        logs[:, 1, :-1] = np.log(self.wrong)
-        n_items = self.bank.setting.n_items
-        table = (
-            logs.reshape(len(logs), -1).take(self.cells.columns, axis=1).reshape(-1, 2 * n_items)
-        )
+    def _make_table(self) -> np.ndarray:
+        """(batch·classes, design columns): logits, then log-probabilities of a wrong answer."""
+        cells, n_items = self.cells, self.cells.n_items
+        logs = np.log(self.right / self.wrong), np.log(self.wrong), np.zeros((len(self.right), 1))
+        table = np.concatenate(logs, axis=1, dtype=self.dtype).take(cells.columns, axis=1)
+        table = table.reshape(-1, 2 * n_items)
         if not self.sample.complete:
             return table
-        table[:, n_items] = np.add.reduce(table[:, n_items:], axis=1)
+        table[:, n_items] = table[:, n_items:] @ cells.ones
         return table[:, : n_items + 1]
 
     def log_likelihood(self, panel: Panel, rows: Rows) -> np.ndarray:
         """(batch·classes, T·G·n)."""
         self._design = rows.design.astype(self.dtype, copy=False)
-        return self.table @ self._design.T
+        if self._table is None:
+            self._table = self._make_table()
+        return self._table @ self._design.T
 
     def absorb(self, posterior: np.ndarray) -> None:
         """Adds the last block's weighted posterior, shaped like its log-likelihood."""
-        self.counts = self.counts + (posterior @ self._design).astype(float, copy=False)
+        self._counts = added(self._counts, posterior @ self._design)
 
     def group_counts(self) -> tuple[np.ndarray, np.ndarray]:
         """The expected numbers of right answers and of answers: (batch, groups) each."""
-        counts, n_items, batch = np.asarray(self.counts), self.bank.setting.n_items, len(self.right)
+        counts, cells = np.asarray(self._counts), self.cells
         if self.sample.complete:
-            counts = counts.take(np.arange(2 * n_items), axis=1, mode="clip")
-        size = 2 * (self.cells.n_groups + 1)
-        sums = np.bincount(self.cells.bins(batch), counts.ravel(), batch * size)
-        sums = sums.reshape(batch, 2, -1)
-        return sums[:, 0, :-1], sums[:, 1, :-1]
+            counts = counts.take(cells.repeat_last, axis=1)
+        sums = cells.sums(counts, len(self.right))
+        return sums[:, : cells.n_groups], sums[:, cells.n_groups : -1]
 
     def climb(self, prior_weight: float, informed: bool) -> Climb:
         correct, total = self.group_counts()
