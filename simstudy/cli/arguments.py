@@ -1,7 +1,7 @@
 """Splits a command's arguments into its one path and its `key=value` pairs."""
 
+import os
 import re
-from pathlib import Path
 
 from simstudy.errors import InputError
 
@@ -33,5 +33,5 @@ def run_arguments(command: str, arguments: list[str], *keys: str) -> tuple[str, 
 
 
 def _is_pair(text: str) -> bool:
-    looks_like_one = re.match(r"~\w[\w.\-]*$|[~+]*\w[\w.\-]*=", text)
-    return bool(looks_like_one) and not (text.endswith((".yaml", ".yml")) and Path(text).is_file())
+    looks_like_one = re.match(r"~\w[\w.\-]*$|[~+]*\w[\w.\-]*(/\w+)*=", text)
+    return bool(looks_like_one) and not os.path.exists(text)  # noqa: PTH110 (never raises)

@@ -24,6 +24,12 @@ from simstudy.study.replication import timed_out
 
 TRIES = 3  # a process can also be killed from outside, through no fault of its fit
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_ENVIRONMENT = {
+    **dict.fromkeys(_THREADS, "1"),
+    # Or glibc hands each large array's memory back, and the next fit pays to have it again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 _HOME = str(Path(__file__).resolve().parents[2])
 _START = (
     f"import sys; sys.path.append({_HOME!r}); from simstudy.clusters import fitter; fitter.main()"
@@ -36,7 +42,7 @@ class Fitter:
             [sys.executable, "-P", "-c", _START, *preload],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(_THREADS, "1"),
+            env=os.environ | _ENVIRONMENT,
             process_group=0,  # Ctrl-C is for the driver to act on
         )
 

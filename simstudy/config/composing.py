@@ -73,13 +73,15 @@ def compose(study: Source, arguments: Iterable[str], keys: Mapping[str, Any]) ->
         study = str(chosen[-1])
     if study is None:
         study = {} if "generate" in keys and "fit" in keys else DEFAULT_STUDY
-    _load_study(config, study)
+    overrides = _load_study(config, study, overrides)
     grid = config.values.get("grid")
     config.first_grid = dict(grid) if isinstance(grid, dict) else {}
     config.values["cluster"] = _cluster(config.values.get("cluster"), overrides, config.folder)
     for override in overrides:
         if override.key not in ("study", "cluster"):
             apply(config.values, override)
+    if isinstance(grid := config.values.get("grid"), dict):  # null drops an inherited factor
+        config.values["grid"] = {name: x for name, x in grid.items() if x is not None}
     return config
 
 
@@ -102,24 +104,32 @@ def _keywords(config: Config, keys: Mapping[str, Any]) -> list[Override]:
     return factors + [Override(key, value) for key, value in plain.items()]
 
 
-def _load_study(config: Config, study: Any) -> None:
+def _load_study(config: Config, study: Any, overrides: list[Override]) -> list[Override]:
+    """Returns the overrides that are left: those that pick a file of a config group are used."""
     if isinstance(study, Mapping):
-        config.values = files.composed(config.plain(study, ""), "study", config.folder)
-        return
-    path = Path(study).expanduser()
-    if (path / "provenance.json").is_file() and str(study) not in files.options("study"):
-        config.values = {"out": str(path)}
-        path /= "study.yaml"
-    elif not path.is_file():
-        if path.suffix in files.SUFFIXES or len(path.parts) != 1:
-            raise InputError(f"there is no study file {path}.")
-        path = files.choose("study", str(study), config.folder)
-    if path.parent != files.CONF / "study":
-        config.folder = path.absolute().parent
-    # A name is not inherited: a study that extends another must not land in its folder.
-    own = files.read_yaml(path)
-    config.values |= files.composed(own, "study", path.parent)
-    config.values["name"] = own.get("name", path.stem)
+        own, folder, name = config.plain(study, ""), config.folder, {}
+    else:
+        path = _study_file(config, Path(study).expanduser())
+        own, folder = files.read_member(path, "study"), path.absolute().parent
+        # A name is not inherited: a study that extends another must not land in its folder.
+        name = {"name": own.get("name", path.stem)}
+        if folder != files.CONF / "study":
+            config.folder = folder
+    picks = [override for override in overrides if override.picks_file(folder)]
+    choices = [f"{pick.sign}{pick.key}={pick.value}" for pick in picks]
+    config.values |= files.composed(own, "study", folder, choices) | name
+    return [override for override in overrides if override not in picks]
+
+
+def _study_file(config: Config, given: Path) -> Path:
+    if (given / "provenance.json").is_file() and str(given) not in files.options("study"):
+        config.values = {"out": str(given)}
+        return given / "study.yaml"
+    if given.is_file():
+        return given
+    if given.suffix in files.SUFFIXES or len(given.parts) != 1:
+        raise InputError(f"there is no study file {given}.")
+    return files.choose("study", str(given), config.folder)
 
 
 def _cluster(in_file: Any, overrides: list[Override], folder: Path) -> dict[str, Any]:
@@ -131,7 +141,7 @@ def _cluster(in_file: Any, overrides: list[Override], folder: Path) -> dict[str,
         given = {"kind": choice} if isinstance(choice, str) else dict(choice or {})
         if "kind" in given:
             path = files.choose("cluster", str(given.pop("kind")), Path.cwd(), folder)
-            group = files.load(path, "cluster")
+            group = files.composed(files.read_member(path, "cluster"), "cluster", path.parent)
             if group.get("kind") != settings["kind"]:  # another kind's settings do not carry over
                 settings = {}
             given = group | given

@@ -1,8 +1,7 @@
-"""Reads study and cluster files, and has Hydra compose those that extend others."""
+"""Finds and reads study and cluster files."""
 
 import re
-import uuid
-import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -89,39 +88,20 @@ def merged(base: Any, update: Any) -> Any:
     return {**base, **{key: merged(base.get(key), value) for key, value in update.items()}}
 
 
-def composed(config: dict[str, Any], group: str, folder: Path) -> dict[str, Any]:
+def composed(
+    config: dict[str, Any], group: str, folder: Path, choices: Sequence[str] = ()
+) -> dict[str, Any]:
     """A config with its `defaults` list applied. Names are sought in the folder, then built in."""
-    if "defaults" not in config:
+    if "defaults" not in config and not choices:
         return config
-    from hydra._internal.config_loader_impl import ConfigLoaderImpl
-    from hydra._internal.utils import create_config_search_path
-    from hydra.core.config_store import ConfigStore
-    from hydra.errors import HydraException
-    from hydra.types import RunMode
-    from omegaconf import OmegaConf
-    from omegaconf.errors import OmegaConfBaseException
+    from simstudy.config.extending import extended  # Hydra is slow to import
 
-    # Hydra's loader and not `hydra.compose`, which fails inside a user's own Hydra application.
-    search_path = create_config_search_path(None)
-    for place in (CONF, CONF / group, folder.absolute()):
-        search_path.prepend("simstudy", f"file://{place}")
-    name, store = f"simstudy_{uuid.uuid4().hex}.yaml", ConfigStore.instance()
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about `_self_`, which comes last if left out
-            store.store(name, config)
-            loaded = ConfigLoaderImpl(search_path).load_configuration(name, [], RunMode.RUN, False)
-    except RecursionError:
-        raise InputError(f"defaults: a file extends itself. Write `- {group}: NAME`.") from None
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
-        reason = str(error).split("Config search path")[0].replace(f"In '{name}': ", "").strip()
-        raise InputError(f"defaults: {reason}") from None
-    finally:
-        store.repo.pop(name, None)
-    result: Any = OmegaConf.to_container(loaded)
-    del result["hydra"]
-    return merged(result.pop(group, {}), result)
+    return extended(config, group, folder, choices)
 
 
-def load(path: Path, group: str) -> dict[str, Any]:
-    return composed(read_yaml(path), group, path.parent)
+def read_member(path: Path, group: str) -> dict[str, Any]:
+    """A study or cluster file. One that extends its own name means the built-in one."""
+    config = read_yaml(path)
+    if isinstance(defaults := config.get("defaults"), list) and path.stem in options(group):
+        config["defaults"] = [{group: name} if name == path.stem else name for name in defaults]
+    return config

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from simstudy.config.files import merged
+from simstudy.config.files import merged, options
 from simstudy.errors import InputError, unknown
 
-_ARGUMENT = re.compile(r"(?P<sign>~|\+{0,2})(?P<key>\w[\w.\-]*)(=(?P<value>.*))?", re.DOTALL)
+_ARGUMENT = re.compile(r"(?P<sign>~|\+{0,2})(?P<key>\w[\w.\-/]*)(=(?P<value>.*))?", re.DOTALL)
 _VERBATIM = ("out", "name", "description", "study", "cluster.walltime", "cluster.driver_walltime")
 
 
@@ -15,6 +16,11 @@ class Override(NamedTuple):
     key: str
     value: Any
     sign: str = ""  # + adds an entry, ~ deletes one
+
+    def picks_file(self, folder: Path) -> bool:
+        """Whether the key is a config group of the user's: a folder of YAML files."""
+        may_pick = isinstance(self.value, str) and self.key not in (*_VERBATIM, "cluster")
+        return may_pick and bool(options(self.key, folder))
 
 
 def parse(arguments: Iterable[str]) -> list[Override]:
