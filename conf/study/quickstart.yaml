@@ -22,3 +22,5 @@ fit:
     method: pm
   unconditional: {items: rdina, attributes: latent_growth, method: pm}
   no_growth: {items: rdina, attributes: independent, method: pm}
+report:
+  blocks: [f, d, intercept, growth, covariate_on_growth]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,7 @@ class Run:
 
     def recovery(self, by: str = "block", **keys: Any) -> pd.DataFrame:
         """Bias, MSE, coverage and the rest, for each `block` or each `parameter`."""
-        tables = self._tables({**keys, "by": by})
+        tables = self._tables({"blocks": (), **keys, "by": by})
         return self._with_factors(tables.estimated(by))
 
     def classification(self, **keys: Any) -> pd.DataFrame:
@@ -100,7 +101,7 @@ class Run:
 
     def summary(self, **keys: Any) -> str:
         """The main tables as plain text. It takes the keywords of `report`."""
-        tables = self._tables(keys, brief=True).for_terminal(terminal.WIDTH)
+        tables = self._tables(keys, brief=True).for_terminal()
         opening = f"{self.study.get('name', self.path.name)}: {progress(self._folder, self._fits)}."
         if tables:
             opening += " Monte Carlo standard errors are in parentheses."
@@ -108,7 +109,7 @@ class Run:
 
     def write_tables(self, out: str | os.PathLike[str] | None = None, **keys: Any) -> list[Path]:
         """Write every summary as CSV, by default into the run's report/ folder."""
-        keys.pop("by", None)
+        keys = {key: value for key, value in keys.items() if key not in ("by", "blocks")}
         frames = {
             "recovery": self.recovery("block", **keys),
             "recovery_parameters": self.recovery("parameter", **keys),
@@ -165,7 +166,11 @@ class Run:
         if key not in self._summarised:
             own = self._fits.drop_columns(self._folder.factors).to_pandas()
             self._summarised[key] = Summaries(self._folder, own, *key)
-        return Tables(self._summarised[key], options, brief)
+        summaries = self._summarised[key]
+        if options.blocks and "blocks" not in keys:  # an override may have done away with some
+            stored = set(summaries.blocks["block"])
+            options = replace(options, blocks=tuple(b for b in options.blocks if b in stored))
+        return Tables(summaries, options, brief)
 
     def _with_factors(self, tidy: pd.DataFrame) -> pd.DataFrame:
         """A factor that has the name of one of the summary's columns becomes `grid.NAME`."""

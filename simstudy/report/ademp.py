@@ -9,7 +9,7 @@ import pyarrow as pa
 from simstudy.report.document import Part, Table
 from simstudy.report.numbers import as_text
 from simstudy.report.summaries import Summaries
-from simstudy.report.tables import pairings
+from simstudy.report.tables import STARTS, pairings
 from simstudy.study.folder import RunFolder
 
 MAX_VALUES = 12  # of a list, or of a setting that varies
@@ -139,14 +139,14 @@ def _estimands(summaries: Summaries) -> str:
     paired = summaries.blocks[summaries.blocks["bias_n"] > 0]
     sizes = paired.groupby("block", sort=False)["n_parameters"].max()
     blocks = [f"{block} ({counted(size, 'parameter')})" for block, size in sizes.items()]
-    sentences = [f"Estimates met the generating values of {_listed(blocks)}."] if blocks else []
+    sentences = [f"The generating values of {_listed(blocks)}."] if blocks else []
     sentences += pairings(summaries.folder, paired)
     if len(summaries.classification):
         sentences.append("Persons' attribute profiles were a target of classification.")
-    if len(summaries.crossfit):
+    if summaries.crossfit["model"].nunique() > 1:
         sentences.append("The generating model was a target of selection.")
-    if len(summaries.measures):
-        sentences.append(f"Also recorded: {_listed(list(summaries.measures['measure']))}.")
+    if others := [name for name in summaries.measures["measure"] if name != STARTS]:
+        sentences.append(f"Also recorded: {_listed(others)}.")
     return " ".join(sentences) or "No result is stored yet."
 
 
@@ -155,14 +155,16 @@ def _performance(summaries: Summaries) -> str:
     failed, stalled, boundary = (
         outcomes[count].sum() for count in ("n_failed", "n_not_converged", "n_on_boundary")
     )
+    fits = counted(len(summaries.fits), "fit")
+    left_out = "the failed ones" if summaries.include_unconverged else "these"
+    fates = f"Of {fits}, {failed:,} failed and {stalled:,} did not converge"
+    fates += f"; {left_out} are left out." if failed + stalled else "."
     return (
         "The notes to the tables define the measures. Monte Carlo standard errors follow Morris, "
         "White and Crowther (2019, Statistics in Medicine 38, 2074–2102); those of a block allow "
-        "for the correlation between its parameters. Figures are rounded to the first digit of "
-        f"their error, or the second if the first is 1. Of {counted(len(summaries.fits), 'fit')}, "
-        f"{failed:,} failed and {stalled:,} did not converge; the latter were "
-        f"{'included' if summaries.include_unconverged else 'left out too'}. Of those used, "
-        f"{boundary:,} had an estimate on a boundary. No data set was drawn again."
+        "for the correlation between its parameters. Results are rounded to the first or second "
+        f"digit of their error. {fates} Of those used, {boundary:,} had an estimate on a boundary. "
+        "No data set was drawn again."
     )
 
 

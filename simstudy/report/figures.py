@@ -67,13 +67,14 @@ class Figures:
         blocks, notes = _first(self._paired(found.shown)["block"].unique(), MAX_PANELS)
         panels: dict[str, dict[str, Any]] = {block: {} for block in blocks}
         kinds = set()
+        apart = " Models are set slightly apart." if len(found.models) > 1 else ""
         for (block, model), rows in tidy[tidy["bias_n"] > 0].groupby(["block", "model"]):
             if block in panels:
                 sample = found.samples[model, block]
                 truths = sample["truth"][~np.isnan(sample["truth"])]
                 if np.isclose(truths[:, None], rows["truth"]).any(axis=1).all():
                     panels[block][model] = rows[["truth", "mean", "empirical_se"]].to_numpy().T
-                    kinds.add("Marks with bars are a parameter's mean estimate ± 1 SD.")
+                    kinds.add(f"Marks with bars are a parameter's mean estimate ± 1 SD.{apart}")
                 else:
                     panels[block][model] = sample["truth"], sample["estimate"], None
                     kinds.add("Where the truth is drawn anew, dots are single estimates.")
@@ -88,7 +89,6 @@ class Figures:
     def coverage(self) -> list[Figure]:
         found, cells = self.tables.summaries, {}
         tidy = self._paired(found.shown)
-        tidy = tidy.iloc[np.argsort(pd.factorize(tidy["block"])[0], kind="stable")]
         for model, block, coverage in tidy[["model", "block", "coverage"]].to_numpy():
             sample = found.samples[model, block]
             error = sample["estimate"] - sample["truth"]
@@ -148,7 +148,7 @@ class Figures:
             size = 6.5, 0.6 + 1.25 * len(names) + 0.38 * len(levels)
         else:
             row = 0.08 + 0.07 * max(len(found.models), 2)
-            size = min(6.5, 2.5 + 2 * n_columns), 0.7 + n_rows * (0.55 + row * len(conditions))
+            size = min(6.5, 2.5 + 2 * n_columns), 0.7 + n_rows * (0.7 + row * len(conditions))
         draw = partial(plots.nested_loop if nested else plots.dots, grid=grid)
         title = f"{label} across the grid" + (", as a nested-loop plot" if nested else "")
         intervals = f"{'Bands' if nested else 'Bars'} are 95% Monte Carlo intervals."

@@ -96,5 +96,8 @@ OUTCOMES = {
     "n_not_identified": Entry("Not identified", digits=0),
     "n_rank_checked": Entry("Rank checked", digits=0),
     "n_warned": Entry("Warned", digits=0),
+    "starts_at_best": Entry(
+        "Starts at best", "Starts at best: how many finished at the best value, on average.", 1, 1
+    ),
     "median_seconds": Entry("Median seconds"),
 }

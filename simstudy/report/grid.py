@@ -1,17 +1,20 @@
 """A table laid out as printed text, which is all that the page formats need of it."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
 import pandas as pd
 
 from simstudy.report.document import Table
-from simstudy.report.numbers import as_number, as_text, lined_up
+from simstudy.report.numbers import as_numbers, as_text, lined_up
 
 GAP = 2  # characters between columns
 PROSE = 30  # a text column wider than this may wrap
+UNBROKEN = 20  # a table of up to this many rows stays on one page
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Column:
     numeric: bool = False
     bold: frozenset[int] = frozenset()  # rows
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The width with no cell wrapped; the heading may wrap between words."""
         return max(map(len, [*self.cells, *self.heading[-1].split()]), default=0)
@@ -29,6 +32,13 @@ class Column:
     @property
     def least_width(self) -> int:
         return self.width if self.numeric else min(self.width, PROSE)
+
+    @property
+    def side(self) -> str:
+        """Where the heading goes. It is centred over numbers that have errors beside them."""
+        if not self.numeric:
+            return "left"
+        return "center" if any("(" in cell for cell in self.cells) else "right"
 
 
 @dataclass(frozen=True)
@@ -70,18 +80,27 @@ class Grid:
             widths[widest] -= 1
         return widths
 
-    def panels(self, room: int) -> Iterator["Grid"]:
-        """Pieces that each fit the room and repeat the stub, cut between spanners if possible."""
+    def share(self, room: int) -> float:
+        """How much of the line the table takes: a narrow one is not stretched across the page."""
+        wanted = max(sum(self.widths(room)) + 2 * GAP * len(self.columns), 0.5 * room)
+        return min(1.1 * max([wanted, *map(len, self.groups.values())]) / room, 1)
+
+    def panels(self, room: int) -> list["Grid"]:
+        """Even pieces that fit the room and repeat the stub, cut between spanners if possible."""
         if not self.stub or not any(column.numeric for column in self.body):
-            yield self
-            return
-        taken: list[Column] = []
-        for piece in self._pieces(self.body, 1, room):
-            if taken and Grid(self.stub, taken + piece, {}).least_width > room:
-                yield Grid(self.stub, taken, self.groups)
-                taken = []
-            taken = taken + piece
-        yield Grid(self.stub, taken, self.groups)
+            return [self]
+        pieces = list(self._pieces(self.body, 1, room))
+        count = len(self._packed(pieces, room))
+        least = bisect_left(range(room), True, key=lambda r: len(self._packed(pieces, r)) == count)
+        return self._packed(pieces, least)
+
+    def _packed(self, pieces: list[list[Column]], room: int) -> list["Grid"]:
+        bodies = pieces[:1]
+        for piece in pieces[1:]:
+            if Grid(self.stub, bodies[-1] + piece, {}).least_width > room:
+                bodies.append([])
+            bodies[-1] = bodies[-1] + piece
+        return [Grid(self.stub, body, self.groups) for body in bodies]
 
     def _pieces(self, columns: list[Column], depth: int, room: int) -> Iterator[list[Column]]:
         for _, run in groupby(columns, lambda column: column.heading[:depth]):
@@ -134,7 +153,7 @@ def _opens(keys: list[tuple[str, ...]], row: int, level: int, shown: list[int]) 
 
 
 def _column(heading: tuple[str, ...], cells: Sequence[Any], digits: int) -> Column:
-    numbers = [as_number(cell, digits) for cell in cells]
+    numbers = as_numbers(cells, digits)
     texts = [
         text if number else as_text(cell)
         for cell, number, text in zip(cells, numbers, lined_up(numbers), strict=True)

@@ -74,8 +74,12 @@ def arrange(
             cells[row, tuple(labels[d] for d in columns)] = _cell(record, measure, entry)
             tallies[row[:-1]] = _tally(record, varying) if in_headings else ""
     frame = _pivot(cells, tallies, [layout.headings.get(d, _heading(d, factors)) for d in rows])
+    headings = {
+        label for key, cell in cells.items() if cell is not None for label in key[0] + key[1]
+    }
+    shown = {name: entry for name, entry in measures.items() if entry.heading in headings}
     explained = [
-        *([] if layout.brief else _definitions(summaries, layout, measures)),
+        *([] if layout.brief else _definitions(summaries, layout, shown)),
         *notes,
         *_count_notes(summaries, tidy, varying, layout),
         *_mark_notes(records, measures, cells),
@@ -188,9 +192,17 @@ def _count_notes(
     if summaries.include_unconverged:
         notes.append("Fits that did not converge are included.")
     if tidy["n_left_out"].any():
-        reason = "failed" if summaries.include_unconverged else "failed or did not converge"
-        notes.append(f"Left out: a fit {reason}.")
+        notes.append(f"Left out: {_reasons(tidy, summaries.include_unconverged)}.")
     return notes
+
+
+def _reasons(tidy: pd.DataFrame, include_unconverged: bool) -> str:
+    reasons = {"n_failed": "failed"}
+    reasons |= {} if include_unconverged else {"n_not_converged": "did not converge"}
+    if "n_failed" not in tidy:
+        return f"either fit {' or '.join(reasons.values())}"
+    cells = tidy.drop_duplicates(["condition", "model"])
+    return "in all, " + " and ".join(f"{cells[c].sum()} {text}" for c, text in reasons.items())
 
 
 def _mark_notes(

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral, Real
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -15,25 +17,41 @@ DIGIT_SPACE, POINT_SPACE = "\u2007", "\u2008"  # as wide as a digit, and as a de
 MAX_DECIMALS, MAX_PLAIN = 8, 1e9  # beyond these a number takes an exponent
 
 
-def decimals(error: float) -> int:
-    """Enough decimals for the error's first digit, and its second if the first is a 1."""
-    return max(0, -math.floor(math.log10(error / 1.95)))
+def as_numbers(cells: Sequence[Any], digits: int) -> list[Number | None]:
+    """A column's cells with their decimals settled; None for text and what is missing.
+
+    An error shows one or two digits, whichever brings it nearer to the column's usual decimals.
+    """
+    numbers = [_as_number(cell, digits) for cell in cells]
+    errors = [n.error for n in numbers if n and n.error and n.digits is None]
+    usual = median_low(_decimals(error / 1.95) for error in errors) if errors else digits
+
+    def settled(number: Number) -> Number:
+        if number.digits is not None:
+            return number
+        if not number.error:
+            return replace(number, digits=digits)
+        fewest = _decimals(number.error / 0.95)
+        return replace(number, digits=max(0, min(max(usual, fewest), fewest + 1)))
+
+    return [number and settled(number) for number in numbers]
 
 
-def as_number(cell: Any, digits: int) -> Number | None:
-    """The cell with its decimals settled, or None if it is text or missing."""
+def _decimals(size: float) -> int:
+    """How many reach the first digit."""
+    return -math.floor(math.log10(size))
+
+
+def _as_number(cell: Any, digits: int) -> Number | None:
     if isinstance(cell, bool | np.bool_):
         return None
     if isinstance(cell, Real):
         cell = Number(float(cell), digits=0 if isinstance(cell, Integral) else digits)
     if not isinstance(cell, Number) or pd.isna(cell.value):
         return None
-    error = cell.error if cell.error is not None and math.isfinite(cell.error) else None
-    if cell.digits is not None:
-        digits = cell.digits
-    elif error and error > 1e-12 * abs(cell.value):  # a smaller one is rounding noise
-        digits = decimals(error)
-    return Number(cell.value, error, digits, cell.mark, cell.bold)
+    if cell.error is None or 1e-12 * abs(cell.value) < cell.error < math.inf:
+        return cell
+    return replace(cell, error=None)  # unknown, or rounding noise
 
 
 def as_text(cell: Any) -> str:
@@ -61,7 +79,7 @@ def printed(number: Number) -> tuple[str, str]:
 
 def in_prose(cell: Any, digits: int = 3) -> str:
     """One cell by itself, such as `0.204 (0.003)`."""
-    number = as_number(cell, digits)
+    (number,) = as_numbers([cell], digits)
     return "".join(printed(number)) if number else as_text(cell)
 
 

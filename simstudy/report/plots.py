@@ -117,13 +117,22 @@ def against_truth(
     models: Sequence[str],
 ) -> None:
     """For each block and model: truths, estimates, and their SDs unless they are single ones."""
+    from matplotlib.transforms import ScaledTranslation
+
+    inches = canvas.dpi_scale_trans
     for panel, series in zip(_panels(canvas, list(blocks), 3), blocks.values(), strict=True):
         for model, (truth, estimate, sd) in series.items():
-            look = style.series(models.index(model)) | {"linestyle": "none"}
+            index = models.index(model)
+            apart = ScaledTranslation(0.05 * (index - (len(models) - 1) / 2), 0, inches)
+            look = style.series(index) | {"linestyle": "none"}
             if sd is None:
                 panel.plot(truth, estimate, **look, markersize=1.5, alpha=0.4)
             else:
-                panel.errorbar(truth, estimate, sd, **look, elinewidth=0.6, fillstyle="none")
+                marks = panel.errorbar(
+                    truth, estimate, sd, **look, elinewidth=0.6, fillstyle="none"
+                )
+                for mark in marks.get_children():
+                    mark.set_transform(panel.transData + apart)
         low, high = np.sort([*panel.get_xlim(), *panel.get_ylim()])[[0, -1]]
         panel.plot([low, high], [low, high], color=style.GREY, linewidth=0.6, zorder=1)
         panel.set(xlim=(low, high), ylim=(low, high))

@@ -22,11 +22,11 @@ def study_report(tables: Tables, progress: str) -> Document:
             *tables.robust(),
             *tables.unpaired(),
         ],
-        "Standard errors and tests": [*tables.inference(), *figures.coverage()],
+        "Standard errors and tests": [*tables.inference(), *tables.tests(), *figures.coverage()],
         "Classification": [*tables.classification(), *figures.classification()],
         "Model selection": [*tables.crossfit(), *figures.selection()],
         "Other measures": [*tables.measures()],
-        "Models compared": [*tables.recovery_pairs(), *tables.measure_pairs()],
+        "Models compared": [*tables.pairs()],
         "Fits": [*tables.outcomes(), *tables.messages()],
     }
     if not tables.options.figures:

@@ -89,20 +89,16 @@ class Summaries:
     def measures(self) -> pd.DataFrame:
         """Every stored measure but those of classification."""
         table = self._measures.each
-        return self._counted(_rejecting_only_p_values(table[~_is_classification(table)]))
+        return self._counted(_rejecting_only_p_values(table[~is_classification(table)]))
 
     @cached_property
     def classification(self) -> pd.DataFrame:
         long = _with_attribute_means(self._measures.each, self._measures.blocks)
-        long = long[_is_classification(long)]
-        table = long[[*CELL, "target"]].drop_duplicates()
-        for name in CLASSIFICATION:
-            names = {f"mean{end}": name + end for end in ("", "_mcse", "_n")}
-            one = long.loc[long["measure"] == name, [*CELL, "target", *names]]
-            table = table.merge(one.rename(columns=names), how="left", on=[*CELL, "target"])
-            table[f"{name}_n"] = table[f"{name}_n"].fillna(0).astype(int)
-        place = table["target"].map({ATTRIBUTE_MEAN: 1, PROFILE: 2}).fillna(0)
-        return self._counted(table.iloc[np.argsort(place, kind="stable")])
+        return self._counted(_side_by_side(long, CELL))
+
+    @cached_property
+    def classification_pairs(self) -> pd.DataFrame:
+        return self._pairs_counted(_side_by_side(self.measure_pairs, _PAIR))
 
     def recovery_pairs(self, by: str) -> pd.DataFrame:
         found = self._estimates
@@ -229,8 +225,21 @@ def _block(key: Key) -> str:
     return f"{key[0]}[{PROFILE}]" if _is_profile(key) else key[0]
 
 
-def _is_classification(table: pd.DataFrame) -> pd.Series:
+def is_classification(table: pd.DataFrame) -> pd.Series:
     return table["measure"].isin(CLASSIFICATION) & (table["target"] != "")
+
+
+def _side_by_side(long: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
+    """The measures of classification in columns: each attribute, their mean, the profile."""
+    long, keys = long[is_classification(long)], [*cell, "target"]
+    table = long[keys].drop_duplicates()
+    for name in CLASSIFICATION:
+        names = {f"mean{end}": name + end for end in ("", "_mcse", "_n")}
+        one = long.loc[long["measure"] == name, [*keys, *names]]
+        table = table.merge(one.rename(columns=names), how="left", on=keys)
+        table[f"{name}_n"] = table[f"{name}_n"].fillna(0).astype(int)
+    place = table["target"].map({ATTRIBUTE_MEAN: 1, PROFILE: 2}).fillna(0)
+    return table.iloc[np.argsort(place, kind="stable")]
 
 
 def _rejecting_only_p_values(table: pd.DataFrame) -> pd.DataFrame:

@@ -9,17 +9,21 @@ from simstudy.errors import InputError, unknown
 from simstudy.report import glossary
 from simstudy.report.document import Table
 from simstudy.report.glossary import Entry
-from simstudy.report.grid import lay_out
 from simstudy.report.layout import MEASURE, Layout, arrange
 from simstudy.report.options import Options
-from simstudy.report.summaries import ATTRIBUTE_MEAN, PROFILE, Summaries
+from simstudy.report.summaries import ATTRIBUTE_MEAN, PROFILE, Summaries, is_classification
+from simstudy.report.writers import terminal
 from simstudy.study.folder import RunFolder
 
 RECOVERY = ("bias", "abs_bias", "percent_bias", "mse")
-INFERENCE = ("rmse", "empirical_se", "model_se", "se_error", "coverage", "power", "type_1_error")
+INFERENCE = ("rmse", "empirical_se", "model_se", "se_error", "coverage")
 ROBUST = ("median_bias", "median_abs_error", "trimmed_mse", "n_divergent", "n_boundary")
 CROSSFIT: tuple[str, ...] = ("n_parameters", "aic", "aic_picked", "bic", "bic_picked")
+STARTS = "starts_at_best"  # a measure of the search, not of the model
+MAX_TARGETS_ACROSS = 5
+MAX_BRIEF_CELLS = 8  # conditions × models, up to which the terminal shows each attribute
 MAX_MESSAGES, MAX_MESSAGE_LENGTH = 20, 300
+_LEGEND = "|Bias|: mean absolute bias. Floor: the %bias that Monte Carlo noise alone gives."
 _BRIEF_ROWS = {"crossfit": 100, "classification": 200, "recovery": 120}
 
 
@@ -47,18 +51,31 @@ class Tables:
         tidy = self.estimated(by)
         if by == "parameter":
             measures = ["truth", *(name for name in measures if name != "abs_bias")]
-        name = "recovery" if by == "block" else "recovery_parameters"
         chosen = self._chosen(glossary.RECOVERY, measures)
         if not self.options.measures or {"mean", "rejection"}.isdisjoint(chosen):
             tidy = tidy[tidy["bias_n"] > 0]
-        return self._table(tidy, chosen, [by], name, f"Recovery by {by}", self._pairings(tidy))
+        notes = [_LEGEND] if self.brief and "percent_bias" in chosen else []
+        notes += self._pairings(tidy) + self._other_blocks()
+        return self._table(tidy, chosen, [by], "recovery", f"Recovery by {by}", notes)
 
     def inference(self) -> list[Table]:
         tidy = self.estimated("block")
         chosen = self._extra(INFERENCE if tidy["coverage_n"].any() else INFERENCE[:2])
-        title = "Precision, standard errors and tests by block"
+        title = "Precision, standard errors and coverage by block"
         paired = tidy[tidy["bias_n"] > 0]
         return self._table(paired, chosen, ["block"], "inference", title, self._pairings(paired))
+
+    def tests(self) -> list[Table]:
+        """The terminal shows those that a study is about: of a null effect, or a user's own."""
+        tidy = self.estimated("block")
+        tidy = tidy[(tidy["power_n"] > 0) | (tidy["type_1_error_n"] > 0)]
+        telling = tidy["type_1_error_n"] > 0
+        telling |= tidy["model"].isin(self.own_models()) if self.brief else tidy["power"] < 1
+        shown = tidy[tidy["block"].isin(tidy.loc[telling, "block"])]
+        certain = not self.brief and len(shown) < len(tidy)
+        notes = ["In the blocks that are not shown, every test rejected."] if certain else []
+        chosen = self._extra(["type_1_error", "power"])
+        return self._table(shown, chosen, ["block"], "tests", "Wald tests of 0", notes)
 
     def robust(self) -> list[Table]:
         tidy = self.estimated("block")
@@ -79,13 +96,17 @@ class Tables:
     def classification(self) -> list[Table]:
         tidy = self.summaries.classification.rename(columns={"target": "attribute"})
         chosen = self._chosen(glossary.CLASSIFICATION, list(glossary.CLASSIFICATION))
-        tables = self
+        tables, notes = self, []
         if not self.options.rows + self.options.columns:
-            across = replace(self.options, rows=("model", MEASURE), columns=("attribute",))
-            tables = replace(self, options=across)
-            if self.brief:
-                tidy = tidy[tidy["attribute"] != ATTRIBUTE_MEAN]
-        return tables._table(tidy, chosen, ["attribute"], "classification", "Classification")
+            each = tidy[tidy["attribute"] != ATTRIBUTE_MEAN]
+            many = len(self.summaries.outcomes) > MAX_BRIEF_CELLS
+            overall = tidy[tidy["attribute"].isin([ATTRIBUTE_MEAN, PROFILE])]
+            if self.brief and many and self.options.by == "block" and len(each) < len(tidy):
+                tidy, notes = overall, ["Each attribute is in classification.csv."]
+            elif each["attribute"].nunique() <= MAX_TARGETS_ACROSS:
+                across = replace(self.options, rows=("model", MEASURE), columns=("attribute",))
+                tidy, tables = each, replace(self, options=across)
+        return tables._table(tidy, chosen, ["attribute"], "classification", "Classification", notes)
 
     def crossfit(self) -> list[Table]:
         tidy = self.summaries.crossfit
@@ -100,9 +121,10 @@ class Tables:
 
     def measures(self) -> list[Table]:
         tidy = self._named(self.summaries.measures)
-        if self.brief and not self.options.measures:
-            tidy = tidy[tidy["name"] != "starts_at_best"]
         return self._table(tidy, glossary.MEASURES, ["name"], "measures", "Other measures")
+
+    def pairs(self) -> list[Table]:
+        return [*self.recovery_pairs(), *self.classification_pairs(), *self.measure_pairs()]
 
     def recovery_pairs(self) -> list[Table]:
         by = self.options.by
@@ -111,15 +133,24 @@ class Tables:
         chosen = {k: v for k, v in self._chosen(glossary.DIFFERENCES, usual).items() if k in tidy}
         return self._pairs(tidy, chosen, by, "pairs_recovery", "recovery")
 
+    def classification_pairs(self) -> list[Table]:
+        tidy = self.summaries.classification_pairs.rename(columns={"target": "attribute"})
+        if self.options.by == "block" and (tidy["attribute"] == ATTRIBUTE_MEAN).any():
+            tidy = tidy[tidy["attribute"].isin([ATTRIBUTE_MEAN, PROFILE])]
+        chosen = self._chosen(glossary.CLASSIFICATION, list(glossary.CLASSIFICATION))
+        chosen = {k: replace(entry, heading=f"Δ {entry.heading}") for k, entry in chosen.items()}
+        return self._pairs(tidy, chosen, "attribute", "pairs_classification", "classification")
+
     def measure_pairs(self) -> list[Table]:
         tidy = self.summaries.measure_pairs
-        by_attribute = tidy["measure"].isin(list(glossary.CLASSIFICATION)) & (tidy["target"] != "")
-        tidy = tidy[~by_attribute | tidy["target"].isin([ATTRIBUTE_MEAN, PROFILE])]
+        tidy = tidy[~is_classification(tidy)]
         chosen = {name: glossary.DIFFERENCES[name] for name in ("mean", "rejection")}
         return self._pairs(self._named(tidy), chosen, "name", "pairs_measures", "other measures")
 
     def outcomes(self) -> list[Table]:
-        tidy = self.summaries.outcomes
+        found = self.summaries.measures
+        starts = found.loc[found["measure"] == STARTS, ["condition", "model", "mean"]]
+        tidy = self.summaries.outcomes.merge(starts.rename(columns={"mean": STARTS}), how="left")
         chosen = {k: v for k, v in glossary.OUTCOMES.items() if k != "n_left_out"}
         if self.brief:
             trouble = ["n_not_converged", "n_failed", "n_not_identified"]
@@ -144,20 +175,20 @@ class Tables:
             notes.append(f"The first {len(shown)} of {len(tidy)}; messages.csv holds all.")
         return [Table("messages", "Errors and warnings", frame, notes)] if len(tidy) else []
 
-    def for_terminal(self, width: int) -> list[Table]:
+    def for_terminal(self) -> list[Table]:
         by = self.options.by
         recovery = self.recovery(by, (*RECOVERY, "coverage"))
-        if any(lay_out(table).least_width > width for table in recovery):
+        if not all(map(terminal.fits, recovery)):
             recovery = self.recovery(by)
-        own = self.own_models()
         return [
             *recovery,
             *self.robust(),
+            *self.tests(),
             *self.unpaired(),
             *self.classification(),
             *self.measures(),
             *self.crossfit(),
-            *(self.recovery_pairs() + self.measure_pairs() if own else []),
+            *(self.pairs() if self.own_models() else []),
             *self.outcomes(),
             *self.messages(),
         ]
@@ -175,9 +206,17 @@ class Tables:
     def _in_blocks(self, tidy: pd.DataFrame) -> pd.DataFrame:
         return tidy[tidy["block"].isin(self.options.blocks)] if self.options.blocks else tidy
 
+    def _other_blocks(self) -> list[str]:
+        blocks = self.summaries.blocks
+        paired = blocks.loc[blocks["bias_n"] > 0, "block"].unique()
+        others = [block for block in paired if block not in (self.options.blocks or paired)]
+        return [f"Also in recovery.csv: {', '.join(others)}."] if others else []
+
     def _named(self, tidy: pd.DataFrame) -> pd.DataFrame:
         if self.options.measures:
             tidy = tidy[tidy["measure"].isin(self.options.measures)]
+        else:
+            tidy = tidy[tidy["measure"] != STARTS]
         target = ("[" + tidy["target"] + "]").where(tidy["target"] != "", "")
         return tidy.assign(name=tidy["measure"] + target)
 
@@ -253,14 +292,14 @@ def entries(known: Mapping[str, Entry], names: Sequence[str]) -> dict[str, Entry
 def pairings(folder: RunFolder, recovery: pd.DataFrame) -> list[str]:
     """Notes on those of the blocks that the study itself pairs with the truth's."""
     present = set(zip(recovery["model"], recovery["block"], strict=True))
-    notes = [
-        f"As the study declares, {model} has {ours} compared with the true {true}."
+    pairs = [
+        f"{model}'s {ours} with the true {true}"
         for entry in folder.design["conditions"].values()
         for model, part in entry["fit"].items()
         for ours, true in part["pair"].items()
         if true and (model, ours) in present
     ]
-    return list(dict.fromkeys(notes))
+    return [f"The study pairs {'; '.join(dict.fromkeys(pairs))}."] if pairs else []
 
 
 def _check(what: str, names: Sequence[str], known: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from simstudy import InputError
 from simstudy.report import style
 from simstudy.report.document import Document, Figure, Number, Section, Table
-from simstudy.report.numbers import in_prose
+from simstudy.report.numbers import as_numbers, in_prose
 from simstudy.report.writers import terminal, write
 
 NAMES = [
@@ -68,6 +68,12 @@ def folder(tmp_path_factory):
 )
 def test_rounding_follows_the_error(cell, text):
     assert in_prose(cell) == text
+
+
+def test_a_column_shares_its_decimals_as_far_as_the_errors_allow():
+    errors = [0.003, 0.004, 0.005, 0.0012, 0.031, 0.0004, 0.7, 140]
+    numbers = as_numbers([Number(1, error) for error in errors], 5)
+    assert [number.digits for number in numbers] == [3, 3, 3, 3, 3, 4, 2, 0]
 
 
 def test_the_terminal_gets_lined_up_points_within_its_width():

@@ -1,4 +1,7 @@
-"""LaTeX: a file for each table, which needs array, booktabs and longtable, and a main file."""
+"""LaTeX: a file for each table, which needs array, booktabs and longtable, and a main file.
+
+A table takes its number from the document that inputs it, and has the label tab:NAME.
+"""
 
 import re
 import textwrap
@@ -6,7 +9,7 @@ import unicodedata
 from collections.abc import Mapping
 
 from simstudy.report.document import Document, Figure, Part, Table
-from simstudy.report.grid import GAP, Column, Grid, lay_out
+from simstudy.report.grid import GAP, UNBROKEN, Column, Grid, lay_out
 from simstudy.report.numbers import DIGIT_SPACE, POINT_SPACE
 from simstudy.report.style import Picture
 
@@ -17,6 +20,9 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage{lmodern}
 \usepackage[margin=1in]{geometry}
 \usepackage{array,booktabs,longtable,graphicx}
+% A long table may begin a new page, and would leave its section's heading behind.
+\newcommand{\room}[1]{\par\penalty0
+  \ifdim\dimexpr\pagegoal-\pagetotal\relax<#1\baselineskip\newpage\fi}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.6em}
 \setlength{\emergencystretch}{3em}
@@ -51,13 +57,18 @@ _LETTERS = (
     | {DIGIT_SPACE: r"\phantom{0}", POINT_SPACE: r"\phantom{.}", "†": r"\dag{}", "‡": r"\ddag{}"}
     | {"–": "--", "—": "---", "‘": "`", "’": "'", "“": "``", "”": "''", "…": r"\dots{}"}
 )
+_NUMBER = r"\normalsize\textbf{\tablename~\thetable.}"
+_CONTINUED = f"{_NUMBER} (continued)"
 _NOT_IN_T1 = "ĦħĸĿŀŉŦŧſ"
 
 
 def files(document: Document, pictures: Mapping[str, Picture]) -> dict[str, str]:
     pieces = [_PREAMBLE + rf"{{\LARGE\raggedright {escape(document.title)}\par}}"]
     for section in document.sections:
-        pieces += [rf"\section*{{{escape(section.title)}}}"] if section.title else []
+        if section.title:
+            pieces.append(
+                rf"\room{{{_lines(section.parts[0])}}}\section*{{{escape(section.title)}}}"
+            )
         pieces += map(_part, section.parts)
     tables = {f"tables/{table.name}.tex": _table(table) for table in document.all(Table)}
     return tables | {"report.tex": "\n\n".join([*pieces, "\\end{document}\n"])}
@@ -81,24 +92,28 @@ def _letter(letter: str) -> str:
     return rf"\ifdefined\Umathcode {letter}\else{{[U+{ord(letter):04X}]}}\fi{{}}"
 
 
+def _lines(part: Part) -> int:
+    """About how many a heading needs, with as much of its first part as cannot be broken off."""
+    if not isinstance(part, Table):
+        return 6
+    grid = lay_out(part)
+    return 12 + (grid.n_rows + len(grid.groups) if grid.n_rows <= UNBROKEN else 2)
+
+
 def _part(part: Part) -> str:
     if isinstance(part, str):
         return escape(part)
     if isinstance(part, Table):
-        return rf"\input{{tables/{part.name}}}"
+        return rf"\renewcommand{{\thetable}}{{{escape(part.number)}}}\input{{tables/{part.name}}}"
     return "\n".join(
         [
             r"\begin{minipage}{\linewidth}",
-            _caption(part) + r"\par\smallskip",
+            rf"\textbf{{Figure {escape(part.number)}.}} {escape(part.title)}\par\smallskip",
             rf"\includegraphics[width={part.size[0] / 6.5:.3f}\linewidth]{{figures/{part.name}}}",
             rf"\par{_notes(part)}",
             r"\end{minipage}\bigskip",
         ]
     )
-
-
-def _caption(part: Table | Figure) -> str:
-    return rf"\textbf{{{type(part).__name__} {escape(part.number)}.}} {escape(part.title)}"
 
 
 def _notes(part: Table | Figure) -> str:
@@ -110,14 +125,19 @@ def _table(table: Table) -> str:
     grid = lay_out(table)
     fitting = [size for size, room in SIZES.items() if sum(grid.widths(999)) * 1.15 <= room]
     size = (fitting or [r"\footnotesize"])[0]
-    panels = list(grid.panels(SIZES[size]))
+    panels = grid.panels(SIZES[size])
+    share = max(panel.share(SIZES[size]) for panel in panels)
     lines = [
         r"% Needs \usepackage{array,booktabs,longtable}.",
         rf"\begingroup{size}\setlength{{\tabcolsep}}{{4pt}}",
-        r"\setlength{\LTleft}{0pt}\setlength{\LTright}{0pt}",
+        rf"\setlength{{\LTcapwidth}}{{{share:.2f}\linewidth}}",
+        r"\setlength{\LTleft}{\dimexpr(\linewidth-\LTcapwidth)/2\relax}\LTright=\LTleft",
     ]
-    for position, panel in enumerate(panels):
-        caption = _caption(table) + (" (continued)" if position else "")
+    for panel in panels:
+        caption = rf"{_NUMBER} {escape(table.title)}\label{{tab:{table.name}}}"
+        if panel is not panels[0]:
+            lines.append(r"\addtocounter{table}{-1}")
+            caption = _CONTINUED
         notes = _notes(table) if panel is panels[-1] else ""
         lines += _panel(panel, SIZES[size], caption, notes)
     return "\n".join([*lines, "\\endgroup\n"])
@@ -127,19 +147,16 @@ def _panel(grid: Grid, room: int, caption: str, notes: str) -> list[str]:
     count, widths = len(grid.columns), grid.widths(room)
     kinds = [_kind(c, width, room) for c, width in zip(grid.columns, widths, strict=True)]
 
-    # The line's full width would all go to the last column, were the box to have any.
+    # The table's full width would all go to the last column, were the box to have any.
     def banner(content: str) -> str:
-        box = rf"\makebox[0pt][l]{{\parbox[t]{{\linewidth}}{{\raggedright {content}\strut}}}}"
+        box = rf"\makebox[0pt][l]{{\parbox[t]{{\LTcapwidth}}{{\raggedright {content}\strut}}}}"
         return rf"\multicolumn{{{count}}}{{@{{}}l}}{{{box}}}"
 
     head = [r"\toprule", *_headings(grid, widths, room), r"\midrule"]
     lines = [
         rf"\begin{{longtable}}{{@{{\extracolsep{{\fill}}}}{''.join(kinds)}@{{}}}}",
-        banner(rf"\normalsize {caption}") + r"\\",
-        *head,
-        r"\endfirsthead",
-        *head,
-        r"\endhead",
+        *[banner(caption) + r"\\", *head, r"\endfirsthead"],
+        *[banner(_CONTINUED) + r"\\", *head, r"\endhead"],
     ]
     for row in range(grid.n_rows):
         if row in grid.groups:
@@ -147,9 +164,10 @@ def _panel(grid: Grid, room: int, caption: str, notes: str) -> list[str]:
             lines.append((r"\noalign{\vskip 0.4em}" if row else "") + heading + r"\\*")
         cells = [_cell(column, row) for column in grid.columns]
         # Short tables stay on one page, and long ones keep a few rows with their head and notes.
-        keep = grid.n_rows <= 20 or row < 2 or row >= grid.n_rows - 2
+        keep = grid.n_rows <= UNBROKEN or row < 2 or row >= grid.n_rows - 2
         lines.append(" & ".join(cells) + (r"\\*" if keep else r"\\"))
-    lines.append(r"\noalign{\nobreak\vskip\aboverulesep\hrule height\heavyrulewidth\nobreak}")
+    rule = r"\moveright\LTleft\vbox{\hrule width\LTcapwidth height\heavyrulewidth}"
+    lines.append(rf"\noalign{{\nobreak\vskip\aboverulesep{rule}\nobreak}}")  # keeps its notes
     lines += [banner(rf"\vskip 0pt {notes}") + r"\\"] if notes else []
     return [*lines, r"\end{longtable}"]
 
@@ -179,8 +197,12 @@ def _headings(grid: Grid, widths: list[int], room: int) -> list[str]:
             start += span
         lines.append(" & ".join(cells) + r"\\" + "".join(rules))
     names = [
-        _stacked(column.heading[-1], width + spare, "r" if column.numeric else "l")
+        _stacked(column.heading[-1], width + spare, column.side[0])
         for column, width in zip(grid.columns, widths, strict=True)
+    ]
+    names = [
+        rf"\multicolumn{{1}}{{c}}{{{name}}}" if column.side == "center" else name
+        for column, name in zip(grid.columns, names, strict=True)
     ]
     return [*lines, " & ".join(names) + r"\\"]
 

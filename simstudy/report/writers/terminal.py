@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import zip_longest
 
 from rich.cells import cell_len
@@ -29,11 +30,24 @@ def text(content: Document | Iterable[Part], width: int = WIDTH) -> str:
     return "\n\n".join(pieces).translate(_PLAIN)
 
 
+def fits(table: Table) -> bool:
+    """Whether the table is printed in one piece."""
+    return _indented(lay_out(table)).least_width <= WIDTH
+
+
+def _indented(grid: Grid) -> Grid:
+    """Rows stand in from the headings of their groups."""
+    if not grid.groups or not grid.stub:
+        return grid
+    first = replace(grid.stub[0], cells=[f"  {cell}" for cell in grid.stub[0].cells])
+    return replace(grid, stub=[first, *grid.stub[1:]])
+
+
 def _table(table: Table, width: int) -> str:
     lines = textwrap.wrap(table.caption, width)
-    for panel in lay_out(table).panels(width):
+    for panel in _indented(lay_out(table)).panels(width):
         lines += _panel(panel, width)
-    lines += textwrap.wrap(" ".join(table.notes), width)
+    lines += [line for note in table.notes for line in textwrap.wrap(note, width)]
     return "\n".join(line.rstrip() for line in lines)
 
 
@@ -53,7 +67,11 @@ def _panel(grid: Grid, room: int) -> list[str]:
             for name, span in zip(names, spans, strict=True)
         ]
         lines += _row(centred, spans, [True] * len(spans))
-    lines += [*_row([column.heading[-1] for column in grid.columns], widths, right), rule]
+    headings = [
+        column.heading[-1].center(width) if column.side == "center" else column.heading[-1]
+        for column, width in zip(grid.columns, widths, strict=True)
+    ]
+    lines += [*_row(headings, widths, right), rule]
     for row in range(grid.n_rows):
         if row in grid.groups:
             lines += textwrap.wrap(grid.groups[row], room)

@@ -13,7 +13,7 @@ from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Pt, RGBColor
 
 from simstudy.report.document import Document, Figure, Table
-from simstudy.report.grid import GAP, Grid, lay_out
+from simstudy.report.grid import GAP, UNBROKEN, Grid, lay_out
 from simstudy.report.style import Picture
 
 LINE = 9360  # 6.5 inches, in twentieths of a point
@@ -95,19 +95,20 @@ def _exhibit(word: Any, part: Table | Figure, pictures: Mapping[str, Picture]) -
 def _table(grid: Grid) -> str:
     """Written as XML, since filling cells through python-docx takes a millisecond each."""
     characters = [width + GAP for width in grid.widths(ROOM)]
-    widths = [LINE * width // sum(characters) for width in characters]
+    line = int(LINE * grid.share(ROOM))
+    widths = [line * width // sum(characters) for width in characters]
     sides = ["right" if column.numeric else "left" for column in grid.columns]
     header = [
         [_cell(_runs(name), "center", span, ruled=bool(name)) for name, span in spanners]
         for spanners in grid.spanners()
     ]
     names = [_runs(column.heading[-1]) for column in grid.columns]
-    header.append([_cell(name, side, ruled=True) for name, side in zip(names, sides, strict=True)])
+    header.append([_cell(n, c.side, ruled=True) for n, c in zip(names, grid.columns, strict=True)])
     rows = [_row(cells, "<w:tblHeader/>") for cells in header]
     for row in range(grid.n_rows):
         if row in grid.groups:
             rows.append(_row([_cell(_runs(grid.groups[row], "<w:i/>"), "left", len(widths))]))
-        keep = grid.n_rows <= 20 or row >= grid.n_rows - 2
+        keep = grid.n_rows <= UNBROKEN or row >= grid.n_rows - 2
         cells = [
             _cell(_runs(column.cells[row], "<w:b/>" * (row in column.bold)), side, keep=keep)
             for column, side in zip(grid.columns, sides, strict=True)
@@ -115,7 +116,7 @@ def _table(grid: Grid) -> str:
         rows.append(_row(cells))
     columns = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
     return (
-        f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="{LINE}" w:type="dxa"/>'
+        f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="{line}" w:type="dxa"/>'
         f"<w:tblBorders>{_rule('top', 8)}{_rule('bottom', 8)}</w:tblBorders>"
         '<w:tblLayout w:type="fixed"/><w:tblCellMar><w:left w:w="40" w:type="dxa"/>'
         '<w:right w:w="40" w:type="dxa"/></w:tblCellMar></w:tblPr>'

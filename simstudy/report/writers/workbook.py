@@ -9,9 +9,9 @@ from typing import Any
 
 import xlsxwriter
 
-from simstudy.report.document import Document, Table
+from simstudy.report.document import Document, Number, Table
 from simstudy.report.grid import digits_of, labels, stub_levels
-from simstudy.report.numbers import MAX_DECIMALS, MISSING, as_number, as_text, in_prose
+from simstudy.report.numbers import MAX_DECIMALS, MISSING, as_numbers, as_text, in_prose
 from simstudy.report.style import Picture
 
 _MAX_NAME = 31
@@ -39,13 +39,11 @@ def _fill(sheet: Any, table: Table, look: Any) -> None:
     ]
     for position, heading in enumerate(labels(frame.columns)):
         cells = frame.iloc[:, position].tolist()
-        numbers = [as_number(cell, digits_of(table, heading)) for cell in cells]
+        numbers = as_numbers(cells, digits_of(table, heading))
         columns.append((heading, [n or cell for n, cell in zip(numbers, cells, strict=True)]))
         if any(n and n.error is not None for n in numbers):
-            errors = [
-                n and n.error is not None and as_number(n.error, n.digits or 0) for n in numbers
-            ]
-            columns.append(((*heading[:-1], table.error_name), [e or None for e in errors]))
+            errors = [Number(n.error, digits=n.digits) if n and n.error else None for n in numbers]
+            columns.append(((*heading[:-1], table.error_name), errors))
     sheet.write_string(0, 0, table.caption, look(bold=True))
     for position, (heading, cells) in enumerate(columns):
         for depth, name in enumerate(heading):
@@ -61,7 +59,7 @@ def _fill(sheet: Any, table: Table, look: Any) -> None:
 
 
 def _write(sheet: Any, row: int, column: int, cell: Any, look: Any) -> None:
-    number = as_number(cell, MAX_DECIMALS + 1)  # a bare float here is a label: not rounded
+    (number,) = as_numbers([cell], MAX_DECIMALS + 1)  # a bare float here is a label: not rounded
     if number is None:
         if (text := as_text(cell)) != MISSING:
             sheet.write_string(row, column, text)  # never a formula or a link
