@@ -12,8 +12,15 @@ from simstudy.errors import InputError
 from simstudy.study.contracts import Data, Truth
 
 
+def data_tables(data: Any) -> dict[str, pd.DataFrame]:
+    """By the stems of their files. An external program is given the same."""
+    return _test(data) if isinstance(data, Data) else _any(data, "data")
+
+
 def export(data: Any, truth: Truth, folder: Path) -> list[Path]:
-    tables = _test(data, truth) if isinstance(data, Data) else _any(data, "data")
+    tables = data_tables(data)
+    if isinstance(data, Data) and truth.profiles is not None:
+        tables["profiles"] = _by_person(truth.profiles, list(tables["q_matrix"].columns[1:]))
     values = truth.parameters.items()
     tables["truth"] = pd.DataFrame(list(values), columns=["parameter", "value"])
     files = {folder / f"{name}.csv": table for name, table in tables.items()}
@@ -50,7 +57,7 @@ def _by_person(values: np.ndarray, names: list[str]) -> pd.DataFrame:
     )
 
 
-def _test(data: Data, truth: Truth) -> dict[str, pd.DataFrame]:
+def _test(data: Data) -> dict[str, pd.DataFrame]:
     n_items, n_attributes = np.shape(data.q_matrix)
     items = _names(data.item_names, "item", n_items)
     attributes = _names(data.attribute_names, "A", n_attributes)
@@ -61,8 +68,6 @@ def _test(data: Data, truth: Truth) -> dict[str, pd.DataFrame]:
     if data.covariates is not None and np.size(data.covariates):
         names = _names(data.covariate_names, "z", np.shape(data.covariates)[1])
         tables["covariates"] = _by_person(data.covariates, names)
-    if truth.profiles is not None:
-        tables["profiles"] = _by_person(truth.profiles, attributes)
     return tables
 
 

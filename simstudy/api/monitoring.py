@@ -15,8 +15,7 @@ from simstudy.study.folder import RunFolder
 from simstudy.study.locks import holders
 from simstudy.study.progress import duration
 from simstudy.study.schedule import missing
-from simstudy.study.settings import Precision
-from simstudy.study.store import Store, Stored
+from simstudy.study.store import Store
 
 _MOST_NOTES = 5
 
@@ -59,14 +58,18 @@ def status(run: str | PathLike[str]) -> Status:
         active, notes = {}, [f"The jobs are unknown: {error}"]
     stored = Store(path).scan()
     goals = {name: entry["replications"] for name, entry in folder.design["conditions"].items()}
-    goals |= {name: n for name, (n, _) in _standing(folder, stored).items()}
+    if folder.design["precision"]:
+        from simstudy.study.stopping import stored_goals  # brings in pandas
+
+        goals |= stored_goals(folder, stored)
     counts, work = {}, 0.0
     usual = sum(stored.seconds.values()) / max(sum(map(len, stored.done.values())), 1)
     for name, entry in folder.design["conditions"].items():
         left = missing(entry["planned"], name, range(1, goals[name] + 1), stored)
         done = {model: len(stored.done[name, model]) for model in entry["fit"]}
         failed = sum(len(stored.failed[name, model]) for model in done)
-        counts[name] = Count(sum(done.values()) - failed, failed, sum(left.values()))
+        if goals[name] or any(done.values()):  # a search leaves most sizes untried
+            counts[name] = Count(sum(done.values()) - failed, failed, sum(left.values()))
         for model, count in left.items():
             work += count * (stored.seconds[name, model] / done[model] if done[model] else usual)
     unfinished = any(count.left for count in counts.values())
@@ -88,16 +91,6 @@ def status(run: str | PathLike[str]) -> Status:
     }
     notes += _trouble(path, stored.damaged)
     return Status(path, counts, described, state, work / workers if workers else None, notes)
-
-
-def _standing(folder: RunFolder, stored: Stored) -> dict[str, tuple[int, float | None]]:
-    if not folder.design["precision"]:
-        return {}
-    from simstudy.study.precision import standing
-
-    conditions = folder.design["conditions"].items()
-    models = {name: entry["planned"] for name, entry in conditions if entry["planned"]}
-    return standing(Precision(**folder.design["precision"]), models, Store(folder.path), stored)
 
 
 def _trouble(path: Path, damaged: list[str]) -> list[str]:
@@ -125,23 +118,4 @@ def _trouble(path: Path, damaged: list[str]) -> list[str]:
         notes.append(f"  simstudy replay {shlex.join(where)}")
     if others := sum(counts[key] for key in ranked[_MOST_NOTES:]):
         notes.append(f"{others:,} more errors or warnings are in {path / 'fits'}.")
-    return notes
-
-
-def closing_notes(path: Path) -> list[str]:
-    """How a run to a precision ended."""
-    notes, folder = [], RunFolder(path)
-    if plan := folder.design["precision"]:
-        standing = _standing(folder, Store(path).scan())
-        sizes = [n for n, _ in standing.values()]
-        notes.append(f"Conditions stopped after {min(sizes):,} to {max(sizes):,} replications.")
-        short = {
-            name: error for name, (_, error) in standing.items() if (error or 0) > plan["mcse"]
-        }
-        if short:
-            worst = max(short, key=lambda name: short[name] or 0)
-            notes.append(
-                f"{len(short)} reached replications.max short of the target {plan['mcse']:g}. "
-                f"The largest Monte Carlo error is {short[worst]:.2g}, in {worst}."
-            )
     return notes

@@ -154,16 +154,21 @@ def prepared(request: Request, cluster_kind: str) -> "Stored":
 
 
 def finished(path: Path, shown: bool) -> "Run":
-    from simstudy.api.monitoring import closing_notes
     from simstudy.api.results import load
+    from simstudy.study.folder import RunFolder
     from simstudy.study.preparing import record_finish
     from simstudy.study.progress import say
+    from simstudy.study.stopping import closing_notes
     from simstudy.study.store import Store
 
     record_finish(path, Store(path).hosts())
     if shown:
-        for note in closing_notes(path):
+        for note in closing_notes(RunFolder(path)):
             say(note)
     results = load(path)
     results.write_tables()
+    if results.study.get("plan"):
+        from simstudy.api.sizing import Plan
+
+        Plan(path).report()
     return results

@@ -79,8 +79,10 @@ def n_tasks(request: Request, n_fits: int) -> int:
     settings, study = queue_settings(request), request.study
     if not settings.array:
         return 1
+    from simstudy.study.stopping import n_shares
+
     tasks = scripts.n_jobs(settings, n_fits)
-    return min(tasks, len(study.conditions)) if study.precision else tasks
+    return min(tasks, n_shares(study)) if study.precision else tasks
 
 
 def cancel(run: str | PathLike[str]) -> str:

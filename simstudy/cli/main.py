@@ -15,6 +15,7 @@ COMMANDS = {
     "cancel": "stop a run and its batch jobs",
     "report": "write a run's tables and figures in every format",
     "replay": "run one replication again, in this process",
+    "plan": "find the sample size for a power or a classification accuracy",
     "fit": "analyse real data",
     "paper": "regenerate the tables of Lin et al. and Zhang et al.",
     "list": "show the built-in studies, models and clusters",

@@ -12,6 +12,7 @@ from simstudy.config.composing import Config
 from simstudy.config.grid import Cell, Grid
 from simstudy.config.portable import written_in
 from simstudy.config.references import References
+from simstudy.config.sizes import with_sizes
 from simstudy.config.steps import Steps
 from simstudy.errors import InputError
 from simstudy.study.design import Condition, Study
@@ -53,6 +54,7 @@ class Keys(Settings):
     generate: Any
     fit: Any
     measures: Any = None
+    plan: Any = None
     report: _Mapping = Field({})
     out: Annotated[_Text, Field(min_length=1)] | None = None
     cluster: dict[str, Any] = Field({})
@@ -73,12 +75,14 @@ class Request:
 
     @property
     def out(self) -> Path:
-        return Path(self.keys.out or Path("runs", self.study.name)).expanduser()
+        name = self.study.name + ("_plan" if self.keys.plan else "")
+        return Path(self.keys.out or Path("runs", name)).expanduser()
 
 
 def check(config: Config) -> Request:
     values = config.values
     values.setdefault("replications", 100)
+    search = None if values.get("plan") is None else with_sizes(values)
     references = References(values)
     deferred = (*_PER_CONDITION, "grid", "values", "description", "report")
     keys = Keys.checked(
@@ -109,8 +113,9 @@ def check(config: Config) -> Request:
     document |= written_in(values, given, conditions, config.folder)
     if keys.exclude:
         document["exclude"] = grid.exclusions()
+    rule = search or precision
     study = Study(
-        keys.name, keys.seed, precision, keys.timeout, grid.kinds, conditions, steps.code, document
+        keys.name, keys.seed, rule, keys.timeout, grid.kinds, conditions, steps.code, document
     )
     return Request(study, keys)
 

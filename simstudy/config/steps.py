@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from simstudy.config import programs
 from simstudy.config.composing import Config
 from simstudy.config.sources import Sources, is_installed
 from simstudy.errors import InputError, unknown
@@ -82,6 +83,8 @@ class Steps:
                 self._digests[target] = self._snapshot(target)
             for file, digest in self._digests[target].items():
                 code[file] = " ".join(sorted({digest, *code.get(file, "").split()}))
+        if isinstance(given, dict) and given.get(TARGET) == programs.EXTERNAL:
+            code |= programs.snapshot(given, self._sources.roots, self.code.files)
         return code
 
     def _snapshot(self, target: str) -> dict[str, str]:

@@ -4,15 +4,16 @@ Workers import from the snapshot and not from disk, so an edit during a run chan
 """
 
 import pickle
+import shlex
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -37,7 +38,23 @@ class Code:
     sources: dict[str, Source] = field(default_factory=dict)  # by module name
     passed: dict[str, bytes] = field(default_factory=dict)  # target -> pickled function
     path: tuple[str, ...] = ()  # added to sys.path, for imports that no scan can see
+    files: dict[str, Source] = field(default_factory=dict)  # external programs', as written
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def copies(self) -> dict[str, bytes]:
+        """Relative path -> content, for the run folder's code/."""
+        modules = {s.relative_path(module): s.text for module, s in self.sources.items()}
+        return modules | {placed_name(word): file.text for word, file in self.files.items()}
+
+
+def command_words(command: str | Sequence[Any]) -> list[str]:
+    return shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
+
+
+def placed_name(word: str) -> str:
+    """Where a program's file lies in its working folder: one from elsewhere goes at the top."""
+    path = PurePath(word)
+    return path.name if path.is_absolute() or ".." in path.parts else path.as_posix()
 
 
 class _Snapshot(MetaPathFinder, SourceLoader):  # type: ignore[misc]
@@ -95,3 +112,15 @@ def installed(code: Code) -> Iterator[None]:
         sys.path[:] = [entry for entry in sys.path if entry not in added]
         snapshot.modules = snapshot.take_modules()
         sys.modules.update(displaced)
+
+
+def place_files(words: Iterable[str], folder: Path) -> dict[str, str]:
+    """Writes those that are files of the installed snapshot, and says what each is called there."""
+    files, placed = _latest.code.files, {}
+    for word in files.keys() & set(words):
+        path = folder / placed_name(word)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(files[word].text)
+        path.chmod(0o700)
+        placed[word] = f"./{placed_name(word)}"
+    return placed

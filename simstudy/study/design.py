@@ -9,6 +9,7 @@ from typing import Any
 
 from simstudy.study.code import Code
 from simstudy.study.settings import Precision
+from simstudy.study.target import Target
 
 TARGET = "_target_"
 
@@ -76,7 +77,7 @@ class Condition:
 class Study:
     name: str
     seed: int
-    precision: Precision | None
+    precision: Precision | Target | None  # what lets the results decide the replications
     timeout: float | None  # seconds for one fit
     factors: dict[str, str]  # name -> number, flag or text
     conditions: dict[str, Condition]

@@ -53,12 +53,9 @@ def wanted(
             condition.name: range(1 + (index + at) % n_shares, condition.replications + 1, n_shares)
             for at, condition in enumerate(conditions)
         }
-    from simstudy.study.precision import standing
+    from simstudy.study.stopping import goals
 
-    # Whether a condition stops depends on all of its results, so shares hold whole conditions.
-    models = {condition.name: list(condition.fit) for condition in conditions[index::n_shares]}
-    goals = standing(study.precision, models, store, stored)
-    return {name: range(1, goal + 1) for name, (goal, _) in goals.items()}
+    return {name: range(1, n + 1) for name, n in goals(study, store, stored, share).items()}
 
 
 @dataclass

@@ -82,7 +82,7 @@ def _values(
     for part in set(store.parts()).difference(damaged):
         fits = store.read("fits", part, [*KEYS, "status"])
         fits = fits.filter(pc.field("status") == "converged").select(KEYS)
-        for table, named in _named(store, part):
+        for table, named in named_tables(store, part):
             known.update(pc.unique(named["name"]).to_pylist())
             if plan.of:
                 wanted = [n for n in known if n in plan.of or split_name(n)[0] in plan.of]
@@ -113,7 +113,7 @@ def _values(
     return values
 
 
-def _named(store: Store, part: str) -> Iterator[tuple[str, pa.Table]]:
+def named_tables(store: Store, part: str) -> Iterator[tuple[str, pa.Table]]:
     estimates = store.read("estimates", part, [*KEYS, "truth", "estimate", "se", "parameter"])
     yield "estimates", estimates.append_column("name", estimates["parameter"])
     measures = store.read("measures", part, [*KEYS, "measure", "target", "value"])

@@ -112,11 +112,11 @@ def _describe(path: Path, study: Study, stored: Stored) -> None:
         "seed": study.seed,
         "factors": old["factors"],  # the stored order of the columns
         "precision": study.precision and study.precision.model_dump(),
-        "code_folder": study.code.folder if study.code.sources else None,
+        "code_folder": study.code.folder if study.code.copies() else None,
         "conditions": conditions,
     }
-    for module, source in study.code.sources.items():
-        _write_bytes(path, path / "code" / source.relative_path(module), source.text)
+    for name, content in study.code.copies().items():
+        _write_bytes(path, path / "code" / name, content)
     _write_bytes(path, path / "study.yaml", _as_yaml(study.document))
     write_json(path, path / "conditions.json", design)
     for table in TABLES:

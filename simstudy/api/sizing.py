@@ -1,0 +1,127 @@
+"""`simstudy.plan`: the sample size that reaches a power or a classification accuracy."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simstudy.api import running
+from simstudy.config.checking import Request
+from simstudy.config.composing import Source
+from simstudy.errors import InputError
+from simstudy.study.target import Target
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from simstudy.report.sample_size import Found
+
+KEYS = [key for key in Target.model_fields if key != "factor"]
+
+
+def plan(study: Source = None, *overrides: str, **keys: Any) -> "Plan":
+    """Searches for a sample size, or continues the search, and returns the answer.
+
+    Give `effect` and `power`, or `accuracy`; docs/planning.md lists the other keys of the search.
+    All else is as in `run`, and `study` can also be the folder of a saved fit.
+    """
+    request = check(study, *overrides, **keys)
+    if request.keys.dry_run:
+        raise InputError("dry_run: from Python, call simstudy.dry_run.")
+    return execute(request, keys.get("cluster"))
+
+
+def check(study: Source = None, *overrides: str, **keys: Any) -> Request:
+    """Composes and checks the study with its `plan`, and runs nothing."""
+    search = {key: keys.pop(key) for key in KEYS if key in keys}
+    if "accuracy" in search:
+        search = {"effect": None, "power": None} | search
+    elif "effect" in search:
+        search = {"accuracy": None} | search
+    if (
+        not isinstance(study, Mapping | None)
+        and (Path(study).expanduser() / "summary.json").is_file()
+    ):
+        study = _from_fit(Path(study).expanduser())
+    return running.check(study, *overrides, **keys | {"plan": keys.get("plan", {}) | search})
+
+
+def _from_fit(saved: Path) -> dict[str, Any]:
+    from simstudy.methods.from_fit import estimator_keys
+
+    return {
+        "name": saved.resolve().name,
+        "generate": {"from_fit": str(saved)},
+        "fit": {"saved": estimator_keys(saved)},
+    }
+
+
+def execute(request: Request, cluster: Any = None) -> "Plan":
+    result = Plan(running.execute(request, cluster).path)
+    if all(finding.verdict == "impossible" for _, finding in result._found):
+        reasons = dict.fromkeys(finding.reason for _, finding in result._found)
+        raise InputError(f"plan: {' Elsewhere, '.join(list(reasons)[:2])}")
+    return result
+
+
+class Plan:
+    """A sample-size search in its run folder, finished or not. No code of the study's is run."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        from simstudy.study.folder import RunFolder
+        from simstudy.study.stopping import stored_rule
+
+        self._folder = RunFolder(path)
+        self.path: Path = self._folder.path
+        target = stored_rule(self._folder)
+        if not isinstance(target, Target):
+            raise InputError(f"{path} holds no sample-size search. Open it with simstudy.load.")
+        self._target = target
+
+    @cached_property
+    def _found(self) -> "Found":
+        from simstudy.study.findings import stored_findings
+        from simstudy.study.store import Store
+
+        return stored_findings(self._target, self._folder, Store(self.path).scan())
+
+    @property
+    def sizes(self) -> "pd.DataFrame":
+        """A row for each cell of the grid: `size`, its 95% interval `low` to `high`, `verdict`."""
+        from simstudy.report import sample_size
+
+        return sample_size.sizes(self._target, self._found)
+
+    @property
+    def points(self) -> "pd.DataFrame":
+        """The power or accuracy at each size that was simulated."""
+        from simstudy.report import sample_size
+
+        return sample_size.points(self._target, self._found)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def summary(self) -> str:
+        """The simulated sizes and the answer, as plain text."""
+        from simstudy.report import sample_size
+        from simstudy.report.writers import terminal
+
+        target, found = self._target, self._found
+        table = [sample_size.points_table(target, found)] if len(self.points) else []
+        heading = f"The sample size for {sample_size.aim(target)}:"
+        return terminal.text([*table, heading, *sample_size.answers(target, found)])
+
+    def report(
+        self, out: str | os.PathLike[str] | None = None, formats: tuple[str, ...] = ("csv", "html")
+    ) -> list[Path]:
+        """Writes the answer, its table and its figure, by default into the run's plan/ folder."""
+        from simstudy.report import sample_size
+        from simstudy.report.writers import save, write
+        from simstudy.report.writers.delimited import csv_bytes
+
+        folder = self.path / "plan" if out is None else Path(out).expanduser()
+        name = self._folder.study.get("name", self.path.name)
+        files = write(sample_size.document(name, self._target, self._found), folder, formats)
+        return files + save({"sizes.csv": csv_bytes(self.sizes)}, folder)

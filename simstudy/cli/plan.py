@@ -1,0 +1,47 @@
+"""usage: simstudy plan [FILE.yaml | FIT_DIR | study=NAME] effect=NAME power=0.8 [key=value ...]
+       simstudy plan [FILE.yaml | FIT_DIR | study=NAME] accuracy=0.9 [key=value ...]
+
+Finds the sample size that reaches a power or a classification accuracy, with an interval and a
+plot, for each cell of the study's grid. The same command continues a search that was stopped.
+
+  effect=NAME      a parameter, as in 'effect=covariate_on_growth[A1,treatment]', or a p-value
+  power=0.8        of the two-sided Wald test, at alpha=0.05
+  accuracy=0.9     the share classified correctly, of=profile or of=ATTRIBUTE
+  model=NAME       the fitted model (the study's first)
+  vary=KEY         the generator's key that is the sample size (n_persons, or n)
+  min=10 max=20000 the sizes to search among; start=N is the first one tried
+  tolerance=0.1    go on until the 95% interval is within this share of the answer
+  replications=N   the most at any one size (10 / tolerance squared)
+  submit=true      hand the search to the batch system, with cluster=slurm, and return at once
+
+It also takes the keys of `simstudy run`, such as out=, seed= and cluster=.
+"""
+
+from simstudy.cli.arguments import study_arguments
+from simstudy.errors import InputError
+
+
+def main(arguments: list[str]) -> None:
+    from simstudy.api import sizing
+
+    study, pairs = study_arguments(arguments)
+    own = {*sizing.KEYS, "submit"}
+    # Read as they stand: Hydra's grammar has no place for the brackets of a parameter's name.
+    keys = {key: value for key, _, value in (p.partition("=") for p in pairs) if key in own}
+    submit = keys.pop("submit", "false").lower()
+    if submit not in ("true", "false"):
+        raise InputError("submit: give true or false.")
+    request = sizing.check(study, *(p for p in pairs if p.partition("=")[0] not in own), **keys)
+    if request.keys.dry_run:
+        from simstudy.api.planning import preview
+
+        print(preview(request, submitted=submit == "true"))
+        return
+    if submit == "true":
+        from simstudy.api.submitting import hand_over
+
+        if job := hand_over(request):
+            print(f"Submitted job {job}. The answer will be in {request.out / 'plan'}.")
+            return
+    print(sizing.execute(request).summary())
+    print(f"\nThe plot and the tables: {request.out / 'plan' / 'index.html'}")

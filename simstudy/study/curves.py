@@ -1,0 +1,101 @@
+"""Power or accuracy as a function of the sample size n, near the place where it meets a target.
+
+A Wald test's noncentrality grows as √n, so probit(power) is fitted as a line in √n. What a
+classifier loses to its estimated parameters shrinks as 1/n, so accuracy is fitted as a line in
+−1/n. Only nearby sizes enter, so either form need hold only roughly.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+_NORMAL = NormalDist()
+_PROBIT, _CDF = np.vectorize(_NORMAL.inv_cdf), np.vectorize(_NORMAL.cdf)
+Z = _NORMAL.inv_cdf(0.975)
+
+
+class Point(NamedTuple):
+    """What the replications at one size gave."""
+
+    size: int
+    replications: int
+    unusable: int  # failed, did not converge or gave no value
+    count: int  # behind the mean
+    mean: float
+    variance: float  # of one replication's value
+
+    @property
+    def mcse(self) -> float:
+        return math.sqrt(self.variance / self.count)
+
+
+class Crossing(NamedTuple):
+    """A size with its 95% interval. An end that the data leave open is 0 or infinite."""
+
+    size: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    is_power: bool
+    coefficients: np.ndarray  # intercept and slope
+    covariance: np.ndarray
+    span: tuple[int, int]  # the sizes that it was fitted to
+
+    def at(self, sizes: np.ndarray) -> np.ndarray:
+        """(3, sizes): the curve and the ends of its pointwise 95% band."""
+        design = _design(sizes, self.span[0], self.is_power)
+        reach = Z * np.sqrt(np.einsum("ij,jk,ik->i", design, self.covariance, design))
+        lines = design @ self.coefficients + np.outer([0, -1, 1], reach)
+        return _CDF(lines) if self.is_power else lines
+
+    def crossing(self, level: float) -> Crossing | None:
+        """Fieller's interval: the sizes at which the band holds the level. None unless rising."""
+        intercept, slope = self.coefficients
+        if not slope > 0:
+            return None
+        gap = intercept - (_NORMAL.inv_cdf(level) if self.is_power else level)
+        (var_gap, shared), (_, var_slope) = Z**2 * self.covariance
+        a, b, c = slope**2 - var_slope, gap * slope - shared, gap**2 - var_gap
+        if a <= 0:
+            return Crossing(self._size(-gap / slope), 0, math.inf)
+        root = math.sqrt(max(b**2 - a * c, 0))
+        return Crossing(*map(self._size, (-gap / slope, (-b - root) / a, (-b + root) / a)))
+
+    def _size(self, x: float) -> float:
+        if self.is_power:
+            return float(self.span[0] * max(x, 0) ** 2)
+        return float(-self.span[0] / x) if x < 0 else math.inf
+
+
+def _design(sizes: np.ndarray, unit: int, is_power: bool) -> np.ndarray:
+    x = np.sqrt(sizes / unit) if is_power else -unit / sizes
+    return np.column_stack([np.ones(len(x)), x])
+
+
+def fitted(points: Sequence[Point], is_power: bool) -> Curve:
+    """Weighted least squares; for power it is iterated, which makes it probit regression."""
+    sizes, _, _, counts, means, variances = np.array(points, float).T
+    design = _design(sizes, points[0].size, is_power)
+    if is_power:
+        means = means.clip(0.5 / counts, 1 - 0.5 / counts)  # keeps the slope finite
+    line = _PROBIT(means) if is_power else means
+    working, weights = means, counts / max(np.average(variances, weights=counts), 1e-12)
+    for _ in range(10 if is_power else 1):
+        if is_power:
+            rate, density = _CDF(line), np.exp(-(line**2) / 2) / math.sqrt(2 * math.pi)
+            working = line + (means - rate) / density
+            weights = counts * density**2 / (rate * (1 - rate))
+        covariance = np.linalg.inv(design.T * weights @ design)
+        coefficients = covariance @ (design.T * weights) @ working
+        line = (design @ coefficients).clip(-5, 5)
+    # Points that scatter more than their errors allow widen the interval.
+    misfit = weights @ (working - line) ** 2 / max(len(points) - 2, 1)
+    span = points[0].size, points[-1].size
+    return Curve(is_power, coefficients, covariance * max(misfit, 1), span)

@@ -1,0 +1,52 @@
+"""What a sample-size search looks for: the keys under `plan`."""
+
+import math
+from typing import Annotated
+
+from pydantic import Field
+
+from simstudy.study.settings import MAX_REPLICATIONS, Count, Settings, Whole
+
+_Share = Annotated[float, Field(gt=0, lt=1)]
+_Size = Annotated[Whole, Field(ge=1, le=100_000_000)]
+_STEPS = (1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.4, 8)  # round numbers, about evenly spaced in logs
+
+
+class Target(Settings):
+    effect: str | None = None  # a parameter with a standard error, or a measure that is a p-value
+    power: _Share | None = None
+    alpha: _Share = 0.05
+    accuracy: _Share | None = None
+    of: str = "profile"  # whose accuracy: the whole profile's or an attribute's
+    model: str = ""
+    vary: str = ""  # the generator's key that holds the size
+    factor: str = ""  # the grid's factor that holds it
+    start: _Size | None = None
+    min: _Size = 10
+    max: _Size = 20_000
+    tolerance: Annotated[float, Field(ge=0.001, lt=1)] = 0.1  # of the interval, relative
+    replications: Annotated[Count, Field(ge=10)] | None = None  # the most at one size
+
+    @property
+    def level(self) -> float:
+        return self.accuracy or self.power or 0.8
+
+    @property
+    def watched(self) -> str:
+        return self.effect or f"accuracy[{self.of}]"
+
+    @property
+    def quantity(self) -> str:
+        return "power" if self.effect else "accuracy"
+
+    @property
+    def cap(self) -> int:
+        """By default, about ten times what a power of 0.8 needs at each size."""
+        return self.replications or min(max(round(10 / self.tolerance**2), 100), MAX_REPLICATIONS)
+
+    @property
+    def sizes(self) -> list[int]:
+        """The same in every search, so that one can use what another has stored."""
+        decades = range(math.ceil(math.log10(self.max + 1)))
+        ladder = {round(step * 10**decade) for decade in decades for step in _STEPS}
+        return sorted({self.min, self.max} | {n for n in ladder if self.min < n < self.max})
