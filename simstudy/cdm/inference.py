@@ -104,7 +104,7 @@ class Inference:
             for block in piece[0] if piece.ndim == 4 else [np.diag(piece[0])]:
                 matrix[start : start + len(block), start : start + len(block)] = block
                 start += len(block)
-        return matrix + np.diag(1e-9 * matrix.diagonal() + 1e-6)
+        return matrix + np.diag(1e-6 * matrix.diagonal() + 1e-6)
 
     @cached_property
     def steps(self) -> np.ndarray:

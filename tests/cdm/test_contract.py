@@ -1,0 +1,65 @@
+"""One set of checks over every registered model."""
+
+import numpy as np
+import pytest
+
+import simstudy
+from simstudy.cdm.attributes import ATTRIBUTE_MODELS
+from simstudy.cdm.attributes.saturated import Saturated
+from simstudy.cdm.items import ITEM_MODELS
+from simstudy.methods import model_checks
+
+GROWTH = {"kind": "latent_growth"}
+VARIANTS = {
+    "mixed items": ([*ITEM_MODELS, "dina", "gdina", "acdm", "llm", "rrum"], "saturated", 1),
+    "monotone": ({"kind": "gdina", "monotone": True}, "higher_order_1pl", 1),
+    "shared effects": ("rdina", GROWTH | {"effects": "shared"}, 2),
+    "three occasions": ("dina", GROWTH, 3),
+    "correlated": ("dina", GROWTH | {"effects": "shared", "correlated": True}, 3),
+    "common growth": ("dina", GROWTH | {"common": ["growth"], "free": ["intercept_sd"]}, 2),
+    "stationary": ("dina", {"kind": "transition", "stationary": True}, 3),
+}
+
+
+@pytest.mark.parametrize("attributes", ATTRIBUTE_MODELS)
+@pytest.mark.parametrize("items", ITEM_MODELS)
+def test_any_item_model_works_with_any_attribute_model(items, attributes):
+    case = model_checks.Case(items, attributes, None, seed=0)
+    model_checks.likelihood(case)
+    model_checks.gradient(case)
+
+
+@pytest.mark.parametrize("items", ITEM_MODELS)
+def test_item_model(items):
+    simstudy.check_model(items=items)
+
+
+@pytest.mark.parametrize("attributes", ATTRIBUTE_MODELS)
+def test_attribute_model(attributes):
+    simstudy.check_model("dina", attributes)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_options(name):
+    simstudy.check_model(*VARIANTS[name])
+
+
+def test_a_model_that_simulates_something_else_fails():
+    class Lopsided(Saturated):
+        def simulate(self, x, covariates, rng):
+            return super().simulate(np.ones_like(x), covariates, rng)
+
+    with pytest.raises(AssertionError, match="samples do not follow"):
+        simstudy.check_model(attributes=Lopsided)
+
+
+def test_a_redundant_parameter_fails():
+    class Twice(simstudy.ProfileModel):
+        def blocks(self, attributes):
+            return {"main": attributes, "total": [""]}
+
+        def log_weights(self, profiles, values):
+            return profiles @ (values["main"] + values["total"])
+
+    with pytest.raises(AssertionError, match="rank is"):
+        simstudy.check_model(attributes=Twice)
