@@ -1,0 +1,177 @@
+"""Q-matrix validation: by PVAF (de la Torre & Chiu 2016) and stepwise Wald (Ma & de la Torre 2020).
+
+A q-vector's discrimination is the variance, over the groups of profiles that it tells apart, of the
+probability of a right answer. PVAF is that as a share of the variance over all profiles.
+A q-vector is held as its index among the profiles.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtrc
+
+from simstudy.cdm.criteria import Unavailable
+from simstudy.cdm.fitted import Fitted
+from simstudy.cdm.posteriors import posteriors
+from simstudy.cdm.profiles import all_profiles, profile_index
+
+CUTOFF = 0.95
+LEVEL = 0.05
+EDGE = 1e-4  # at a probability of exactly 0 or 1, a score is 0/0
+RIDGE = 1e-8  # gives a huge variance, not a zero one, to what the data say nothing about
+MAX_ATTRIBUTES = 10
+MAX_CELLS = 60_000_000  # of the persons' posteriors, and of their scores
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a fit says about each item's q-vector."""
+
+    responses: np.ndarray  # (persons, occasions, items)
+    posterior: np.ndarray  # (persons, occasions, profiles)
+    q_matrix: np.ndarray
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> "Evidence":
+        model, sample = fitted.model, fitted.sample
+        q_matrix, n_profiles = model.setting.q_matrix, 2**model.setting.n_attributes
+        if q_matrix.shape[1] > MAX_ATTRIBUTES:
+            raise Unavailable(
+                f"it tries every q-vector, so it takes at most {MAX_ATTRIBUTES} attributes"
+            )
+        width = model.setting.n_occasions * max(n_profiles, (2 ** q_matrix.sum(axis=1)).sum())
+        if len(fitted.responses) * width > MAX_CELLS:
+            raise Unavailable(f"with this test it takes at most {MAX_CELLS // width:,} persons")
+        bank, x = model.items.bank, fitted.x.copy()
+        x[: bank.size] = bank.match(bank.response(x[None])[0].clip(EDGE, 1 - EDGE))[0]
+        pooled = np.empty((sample.n_rows, model.n_occasions, n_profiles))
+        for rows, _, _, posterior in posteriors(model, x, sample):
+            pooled[rows] = posterior
+        by_person = pooled[sample.row_of].reshape(*fitted.responses.shape[:2], -1)
+        return cls(fitted.responses, by_person, q_matrix)
+
+    @cached_property
+    def _answers(self) -> tuple[np.ndarray, np.ndarray]:
+        flat = self.responses.reshape(-1, len(self.q_matrix))
+        return (flat == 1).astype(float), (flat == flat).astype(float)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return self.posterior.reshape(-1, self.posterior.shape[-1])
+
+    @cached_property
+    def _counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """The expected right answers and answers of each profile: (profiles, items) each."""
+        right, answered = self._answers
+        return self._weights.T @ right, self._weights.T @ answered
+
+    @cached_property
+    def pvaf(self) -> np.ndarray:
+        """(items, q-vectors)."""
+        right, answered = self._counts
+        shares = self._weights.mean(axis=0)[:, None] + 1e-300
+        probability = (right + 1e-10) / (answered + 2e-10)
+        centred = shares * (probability - shares.T @ probability)
+        n_attributes = self.q_matrix.shape[1]
+        variance = np.zeros_like(centred)
+
+        def descend(table: np.ndarray, vector: int, start: int) -> None:
+            # Each q-vector's groups are its parent's, summed over one attribute.
+            flat = table.reshape(-1, table.shape[-1])
+            variance[vector] = (flat[:, 1:] ** 2 / flat[:, :1]).sum(axis=0)
+            for k in range(start, n_attributes):
+                descend(table.sum(axis=k, keepdims=True), vector ^ self._bit(k), k + 1)
+
+        table = np.hstack([shares, centred]).reshape(*[2] * n_attributes, -1)
+        descend(table, len(shares) - 1, 0)
+        flat = variance[-1] < 1e-12  # an item that all get right gives no reason to change
+        variance[:, flat] = np.arange(len(shares))[:, None] == profile_index(self.q_matrix[flat])
+        return (variance / np.where(flat, 1, variance[-1])).T
+
+    def _bit(self, attribute: int) -> int:
+        return 1 << (self.q_matrix.shape[1] - 1 - attribute)
+
+    @cached_property
+    def mesa(self) -> np.ndarray:
+        """(items, K): the best q-vector with one attribute, with two, and so on."""
+        sizes = all_profiles(self.q_matrix.shape[1]).sum(axis=1)
+        best = [
+            np.where(sizes == size + 1, self.pvaf, -1).argmax(axis=1) for size in range(sizes[-1])
+        ]
+        return np.column_stack(best)
+
+    def by_pvaf(self, cutoff: float = CUTOFF) -> np.ndarray:
+        """For each item, the best q-vector of the fewest attributes that passes the cut-off."""
+        passes = np.take_along_axis(self.pvaf, self.mesa, axis=1) > cutoff
+        passes[:, -1] = True
+        return self._as_matrix(self.mesa[np.arange(len(passes)), passes.argmax(axis=1)])
+
+    def by_wald(self, cutoff: float = CUTOFF, level: float = LEVEL) -> np.ndarray:
+        """From the best single attribute, add what a Wald test needs until PVAF passes."""
+        steps = [self._stepwise(item, cutoff, level) for item in range(len(self.q_matrix))]
+        return self._as_matrix(np.array(steps))
+
+    def _as_matrix(self, vectors: np.ndarray) -> np.ndarray:
+        flat = self.pvaf[:, -1] < 0.5
+        return np.where(flat[:, None], self.q_matrix, all_profiles(self.q_matrix.shape[1])[vectors])
+
+    def _stepwise(self, item: int, cutoff: float, level: float) -> int:
+        pvaf, vector = self.pvaf[item], int(self.mesa[item, 0])
+        bits = [self._bit(k) for k in range(self.q_matrix.shape[1])]
+        for _ in bits[1:]:
+            if pvaf[vector] >= cutoff:
+                break
+            # The first necessary attribute in this order is the one with the largest PVAF.
+            for bit in sorted((b for b in bits if not b & vector), key=lambda b: -pvaf[vector | b]):
+                members = [b for b in bits if b & (vector | bit)]
+                p_values = dict(zip(members, self._wald(item, vector | bit), strict=True))
+                if p_values[bit] < level:
+                    vector = sum(b for b, p in p_values.items() if p <= level)
+                    break
+            else:
+                break
+        return vector
+
+    def _scores(self, item: int, vector: int) -> tuple[np.ndarray, np.ndarray]:
+        """The item's probabilities under the q-vector, and each person's gradient by them."""
+        profiles = all_profiles(self.q_matrix.shape[1])
+        group = profile_index(profiles[:, profiles[vector] == 1])
+        membership = (group[:, None] == np.arange(group[-1] + 1)).astype(float)
+        right, answered = (counts[:, item] @ membership for counts in self._counts)
+        probability = (right + 1e-10) / (answered + 2e-10)
+        probability = probability.clip(EDGE**2, 1 - EDGE**2)
+        x, seen = (answers[:, item, None] for answers in self._answers)
+        scores = self._weights @ membership * (x / probability - (seen - x) / (1 - probability))
+        return probability, scores.reshape(*self.responses.shape[:2], -1).sum(axis=1)
+
+    @cached_property
+    def _all_items(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every item's scaled scores, the inverse of their cross-product, and each one's item."""
+        vectors = profile_index(self.q_matrix).tolist()
+        blocks = [self._scores(item, vector)[1] for item, vector in enumerate(vectors)]
+        scores = np.hstack(blocks)
+        scores /= np.maximum(np.linalg.norm(scores, axis=0), 1e-4)
+        inverse = np.linalg.inv(scores.T @ scores + RIDGE * np.eye(scores.shape[1]))
+        return scores, inverse, np.repeat(np.arange(len(blocks)), [b.shape[1] for b in blocks])
+
+    def _wald(self, item: int, vector: int) -> np.ndarray:
+        """For each attribute of the q-vector, the p-value of its making no difference."""
+        probability, scores = self._scores(item, vector)
+        everything, inverse, item_of = self._all_items
+        own = item_of == item
+        # The information left after the other items' parameters are estimated. Their inverse
+        # information is a Schur complement of the whole, so nothing large is inverted again.
+        cross = everything.T @ scores
+        cross[own] = 0
+        solved = inverse @ cross
+        explained = cross.T @ solved
+        explained -= solved[own].T @ np.linalg.solve(inverse[np.ix_(own, own)], solved[own])
+        values, vectors = np.linalg.eigh(scores.T @ scores - explained)
+        covariance = vectors / np.maximum(values, RIDGE * max(values[-1], 1)) @ vectors.T
+        groups, statistics = np.eye(len(probability)), []
+        for masters in all_profiles(vector.bit_count()).T == 1:
+            contrast = groups[masters] - groups[~masters]
+            gap = contrast @ probability
+            statistics.append(gap @ np.linalg.solve(contrast @ covariance @ contrast.T, gap))
+        return chdtrc(len(probability) // 2, statistics)
