@@ -77,7 +77,7 @@ def _estimate(folder: Path, data: Any, program: str) -> Estimate:
 def _read(file: Path) -> pd.DataFrame:
     """Without the column of row names that R and pandas write unless told not to."""
     try:
-        table = pd.read_csv(file, skipinitialspace=True, float_precision="round_trip")
+        table = pd.read_csv(file, skipinitialspace=True)
     except ValueError as error:
         raise ContractError(f"cannot read {file.name}: {error}") from None
     if any(";" in name or "\t" in name for name in table):

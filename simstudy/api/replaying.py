@@ -116,12 +116,22 @@ def _snapshot(
         copies = (folder.path / "code").iterdir()
         if all((Path(original) / copy.name).exists() for copy in copies):
             config.folder = Path(original)
-    by_name = {Config().plain(f, "f")[TARGET].rpartition(".")[2]: f for f in functions}
-    for target in targets(written):
-        if target.startswith(PASSED) and (name := target.rpartition(".")[2]) in by_name:
-            config.functions[target] = by_name[name]
+    functions = list(functions)
+    for step, keys in zip(records, written, strict=True):
+        for target in (target for target in targets(keys) if target.startswith(PASSED)):
+            config.functions |= _passed_as(target, step["code"], functions)
     steps, edited = Steps(config), set()
     for step, keys in zip(records, written, strict=True):
         now = steps.code_of(keys)
         edited |= {file for file, _ in now.items() ^ step["code"].items()}
     return steps, sorted(edited)
+
+
+def _passed_as(target: str, code: dict[str, str], functions: list[Any]) -> dict[str, Any]:
+    """The function of the target's name. Among lambdas and partials, the digest decides."""
+    from simstudy.config.passed import Passed
+
+    name = target.rpartition(".")[2]
+    named = [f for f in functions if Config().plain(f, "f")[TARGET].endswith(f".{name}")]
+    named.sort(key=lambda f: Passed(f).digest not in code.get(f"{name}()", ""))
+    return {target: named[0]} if named else {}

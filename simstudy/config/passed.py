@@ -1,8 +1,11 @@
 """Functions passed from a script or notebook: their digests, and their pickles for workers."""
 
 import dis
+import pkgutil
 import sys
 from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
+from io import BytesIO
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -10,6 +13,29 @@ import cloudpickle
 
 from simstudy.config.sources import is_installed, sha
 from simstudy.errors import InputError
+from simstudy.study.seeds import GENERATORS
+
+# Each replication seeds these. A copy, as inside `scipy.stats.norm`, would repeat its draws.
+_GLOBAL_GENERATORS = {
+    id(pkgutil.resolve_name(name)): name for name in ("numpy.random.mtrand:_rand", "random:_inst")
+}
+_CACHED: Any = type(lru_cache(print))
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if name := _GLOBAL_GENERATORS.get(id(value)):
+            return pkgutil.resolve_name, (name,)
+        # cloudpickle would send these by a name that no worker knows, or fail on their lock.
+        if isinstance(value, _CACHED) and _is_users(value.__module__):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, cached_property):
+            return cached_property, (value.func,), {"attrname": value.attrname}
+        return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
 
 
 def _is_users(module_name: str | None) -> bool:
@@ -27,17 +53,20 @@ class Passed:
         self.function = function
         self.imports: set[str] = set()  # modules imported inside function bodies
         self._modules: set[str] = set()
+        self._generators: list[Any] = []
         self._seen: dict[int, Any] = {}  # holds the objects too, so that no id is reused
         self.digest = sha(repr(self._describe(function)).encode())
 
     def pickled(self) -> bytes:
+        """The function, and the random generators that it holds, for replications to seed."""
         # By value, since a worker may lack the module, or find a newer version of it on disk.
         names = self._modules - cloudpickle.list_registry_pickle_by_value()
         modules = [sys.modules[name] for name in names if name in sys.modules]
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            return cloudpickle.dumps(self.function)
+            _Pickler(file := BytesIO()).dump((self.function, self._generators))
+            return file.getvalue()
         except Exception as error:
             raise InputError(
                 f"the function cannot be sent to workers ({error}). "
@@ -63,6 +92,9 @@ class Passed:
         return self._describe(self._contents(value))
 
     def _contents(self, value: Any) -> Any:
+        if isinstance(value, GENERATORS):
+            self._generators += [] if id(value) in _GLOBAL_GENERATORS else [value]
+            return type(value)
         if isinstance(value, list):
             return tuple(value)
         if isinstance(value, Mapping):

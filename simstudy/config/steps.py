@@ -70,7 +70,7 @@ class Steps:
         memo = key, json.dumps(given), id(generator) if depends else 0
         if memo not in self._checked:
             with _at(key):
-                self._checked[memo] = self._step(key.partition(".")[0], dict(given), generator)
+                self._checked[memo] = self._step(key.partition(".")[0], _bare(given), generator)
         return self._checked[memo]
 
     def code_of(self, given: Any) -> dict[str, str]:
@@ -128,6 +128,15 @@ class Steps:
         return checking.check_estimator(keys, design, self._config.folder)
 
 
+def _bare(value: Any) -> Any:
+    """A copy without Hydra's `_partial_: true`, which every target here has in effect."""
+    if isinstance(value, list):
+        return [_bare(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {k: _bare(item) for k, item in value.items() if not (k == "_partial_" and item is True)}
+
+
 def _pair(given: Any) -> dict[str, str | None]:
     given = {} if given is None else given
     if not (isinstance(given, dict) and all(isinstance(v, str | None) for v in given.values())):
@@ -139,6 +148,8 @@ def _imported(target: str) -> Any:
     from simstudy.study.replication import FAILURES, describe
 
     owner, _, name = target.rpartition(".")
+    if owner.endswith(".py"):
+        raise InputError(f"{TARGET}: write {owner.removesuffix('.py')}.{name}, without '.py'.")
     try:
         module = pkgutil.resolve_name(owner)
     except FAILURES as error:
@@ -152,7 +163,10 @@ def _imported(target: str) -> Any:
 def _own_keys(function: Any, role: str, keys: dict[str, Any]) -> dict[str, Any]:
     """The keys, if the function takes them, without those that repeat its defaults."""
     arguments, offered = _CALLS[role]
-    signature = inspect.signature(function)
+    try:
+        signature = inspect.signature(function)
+    except ValueError:
+        raise InputError(f"{TARGET}: wrap it in a function of ({', '.join(arguments)}).") from None
     parameters = signature.parameters
     if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
         for key in keys.keys() - parameters.keys():

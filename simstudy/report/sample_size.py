@@ -91,10 +91,11 @@ def _answer(target: Target, finding: Finding) -> str:
         above = finding.verdict == "above max"
         point = finding.points[target.max if above else target.min]
         seen = f"the {target.quantity} is {point.mean:.3f} (Monte Carlo SE {point.mcse:.3f})"
+        place = f"{target.vary} = {point.size:,}, where {seen}"
         if not above:
-            return f"reached already at {target.vary} = {point.size:,}, where {seen}. Lower min to go on."
+            return f"reached already at {place}. Lower min to go on."
         cure = "Raise max to go on." if target.effect else "Raise max, or lengthen the test."
-        return f"not reached by {target.vary} = {point.size:,}, where {seen}. {cure}"
+        return f"not reached by {place}. {cure}"
     size, low, high = bounds(target, finding)
     text = f"{target.vary} = {size:,}" if size else "no estimate"
     if low and high:

@@ -60,8 +60,12 @@ def placed_name(word: str) -> str:
 class _Snapshot(MetaPathFinder, SourceLoader):  # type: ignore[misc]
     def __init__(self, code: Code) -> None:
         self.code = code
-        self.passed = {target.rpartition(".")[0]: target for target in code.passed}
         self.modules: dict[str, ModuleType] = {}
+
+    @property
+    def passed(self) -> dict[str, str]:
+        """Module -> target. The snapshot still grows while its study is being checked."""
+        return {target.rpartition(".")[0]: target for target in self.code.passed}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name in self.passed:
@@ -81,7 +85,9 @@ class _Snapshot(MetaPathFinder, SourceLoader):  # type: ignore[misc]
 
     def exec_module(self, module: ModuleType) -> None:
         if target := self.passed.get(module.__name__):
-            setattr(module, target.rpartition(".")[2], pickle.loads(self.code.passed[target]))
+            function, generators = pickle.loads(self.code.passed[target])
+            vars(module).update({f"_generator_{at}": held for at, held in enumerate(generators)})
+            setattr(module, target.rpartition(".")[2], function)
         else:
             super().exec_module(module)
 
@@ -112,6 +118,13 @@ def installed(code: Code) -> Iterator[None]:
         sys.path[:] = [entry for entry in sys.path if entry not in added]
         snapshot.modules = snapshot.take_modules()
         sys.modules.update(displaced)
+
+
+def own_globals() -> Iterator[tuple[str, Any]]:
+    """What the installed snapshot's modules hold at their top level, by name."""
+    for module in (*_latest.code.sources, *_latest.passed):
+        if module in sys.modules:
+            yield from vars(sys.modules[module]).items()
 
 
 def place_files(words: Iterable[str], folder: Path) -> dict[str, str]:

@@ -2,7 +2,8 @@
 
 A Wald test's noncentrality grows as √n, so probit(power) is fitted as a line in √n. What a
 classifier loses to its estimated parameters shrinks as 1/n, so accuracy is fitted as a line in
-−1/n. Only nearby sizes enter, so either form need hold only roughly.
+−1/n. Only nearby sizes enter, so either form need hold only roughly. Where a share of the
+fits is unusable, power levels off below 1, and the probit is taken of power over that ceiling.
 """
 
 import math
@@ -47,20 +48,21 @@ class Curve:
     coefficients: np.ndarray  # intercept and slope
     covariance: np.ndarray
     span: tuple[int, int]  # the sizes that it was fitted to
+    ceiling: float  # of power
 
     def at(self, sizes: np.ndarray) -> np.ndarray:
         """(3, sizes): the curve and the ends of its pointwise 95% band."""
         design = _design(sizes, self.span[0], self.is_power)
         reach = Z * np.sqrt(np.einsum("ij,jk,ik->i", design, self.covariance, design))
         lines = design @ self.coefficients + np.outer([0, -1, 1], reach)
-        return _CDF(lines) if self.is_power else lines
+        return self.ceiling * _CDF(lines) if self.is_power else lines
 
     def crossing(self, level: float) -> Crossing | None:
         """Fieller's interval: the sizes at which the band holds the level. None unless rising."""
         intercept, slope = self.coefficients
-        if not slope > 0:
+        if not (slope > 0 and level < self.ceiling):
             return None
-        gap = intercept - (_NORMAL.inv_cdf(level) if self.is_power else level)
+        gap = intercept - (_NORMAL.inv_cdf(level / self.ceiling) if self.is_power else level)
         (var_gap, shared), (_, var_slope) = Z**2 * self.covariance
         a, b, c = slope**2 - var_slope, gap * slope - shared, gap**2 - var_gap
         if a <= 0:
@@ -81,21 +83,24 @@ def _design(sizes: np.ndarray, unit: int, is_power: bool) -> np.ndarray:
 
 def fitted(points: Sequence[Point], is_power: bool) -> Curve:
     """Weighted least squares; for power it is iterated, which makes it probit regression."""
-    sizes, _, _, counts, means, variances = np.array(points, float).T
+    sizes, _, unusable, counts, means, variances = np.array(points, float).T
     design = _design(sizes, points[0].size, is_power)
+    ceiling = 1.0
     if is_power:
-        means = means.clip(0.5 / counts, 1 - 0.5 / counts)  # keeps the slope finite
+        full = counts == counts.max()
+        ceiling = float(max(1 - (unusable / counts)[full].min(), means.max(), 0.01))
+        means = (means / ceiling).clip(0.5 / counts, 1 - 0.5 / counts)  # keeps the slope finite
     line = _PROBIT(means) if is_power else means
     working, weights = means, counts / max(np.average(variances, weights=counts), 1e-12)
     for _ in range(10 if is_power else 1):
         if is_power:
             rate, density = _CDF(line), np.exp(-(line**2) / 2) / math.sqrt(2 * math.pi)
             working = line + (means - rate) / density
-            weights = counts * density**2 / (rate * (1 - rate))
+            weights = counts * ceiling * density**2 / (rate * (1 - ceiling * rate))
         covariance = np.linalg.inv(design.T * weights @ design)
         coefficients = covariance @ (design.T * weights) @ working
         line = (design @ coefficients).clip(-5, 5)
     # Points that scatter more than their errors allow widen the interval.
     misfit = weights @ (working - line) ** 2 / max(len(points) - 2, 1)
     span = points[0].size, points[-1].size
-    return Curve(is_power, coefficients, covariance * max(misfit, 1), span)
+    return Curve(is_power, coefficients, covariance * max(misfit, 1), span, ceiling)

@@ -68,23 +68,28 @@ def as_generated(returned: Any) -> tuple[Any, Truth]:
 def as_estimate(returned: Any) -> Estimate:
     if isinstance(returned, Estimate):
         return returned
+    if not hasattr(returned, "items") or hasattr(returned.get("se"), "items"):
+        raise ContractError(
+            "an estimator returns a mapping from names to numbers or, to give more, a "
+            f"simstudy.Estimate; not this {type(returned).__name__}"
+        )
     return Estimate(numbers(returned, "what an estimator returns"))
 
 
 def fit_columns(estimate: Estimate, data: Any) -> dict[str, Any]:
-    log_likelihood, size = estimate.log_likelihood, estimate.n_parameters
+    given = {"log_likelihood": estimate.log_likelihood, "n_parameters": estimate.n_parameters}
+    log_likelihood, size = numbers(given, "the estimate").values()
     columns: dict[str, Any] = {
         "status": "converged" if estimate.converged else "not_converged",
-        "log_likelihood": None if log_likelihood is None else float(log_likelihood),
-        "n_parameters": None if size is None else int(size),
+        "log_likelihood": None if math.isnan(log_likelihood) else log_likelihood,
+        "n_parameters": None if math.isnan(size) else int(size),
         "n_boundary": len(estimate.boundary),
         "identified": None if estimate.identified is None else bool(estimate.identified),
     }
-    if log_likelihood is not None and size is not None:
-        deviance = -2 * float(log_likelihood)
-        columns["aic"] = deviance + 2 * int(size)
+    if not math.isnan(log_likelihood + size):
+        columns["aic"] = -2 * log_likelihood + 2 * size
         if n_persons := estimate.n_persons or len(getattr(data, "responses", ())):
-            columns["bic"] = deviance + int(size) * math.log(n_persons)
+            columns["bic"] = -2 * log_likelihood + size * math.log(n_persons)
     return columns
 
 
@@ -94,6 +99,8 @@ def estimate_columns(
     values = numbers(estimate.parameters, "the estimate's parameters")
     true = numbers(truth.parameters, "the truth")
     se = numbers(estimate.se, "the estimate's se")
+    if strays := se.keys() - values.keys():
+        raise ContractError(f"the estimate has an se for '{min(strays)}', but no such parameter")
     partner: dict[str, str | None] = {
         block: None
         for block, meaning in estimate.meanings.items()
@@ -129,6 +136,8 @@ def accuracy(estimate: Estimate, truth: Truth, data: Any) -> dict[str, float]:
         raise ContractError(
             f"the classifications have shape {marginal.shape}, the true profiles {true.shape}"
         )
+    if not all(((given >= 0) & (given <= 1 + 1e-6)).all() for given in (marginal, whole)):
+        raise ContractError("the classifications must lie between 0 and 1, with none missing")
     names = getattr(data, "attribute_names", None)
     if names is None:
         names = [f"A{number + 1}" for number in range(true.shape[-1])]

@@ -33,11 +33,18 @@ def checkpoints(plan: Precision) -> Iterator[int]:
 
 
 def standing(
-    plan: Precision, models: Mapping[str, Collection[str]], store: Store, stored: Stored
+    plan: Precision,
+    models: Mapping[str, Collection[str]],
+    store: Store,
+    stored: Stored,
+    strict: bool = False,
 ) -> dict[str, tuple[int, float | None]]:
     """Condition -> the checkpoint at which it stops and its largest error there, or else the
-    first checkpoint that it has yet to fill and None."""
-    values = _values(plan, models, store, stored.damaged)
+    first checkpoint that it has yet to fill and None.
+
+    If `strict`, names that no condition gives are refused, once each has begun to tell.
+    """
+    values, known = _values(plan, models, store, stored.damaged)
     result: dict[str, tuple[int, float | None]] = {}
     for name, fitted in models.items():
         for n in checkpoints(plan):
@@ -48,7 +55,21 @@ def standing(
             result[name] = n, error
             if error <= plan.mcse:
                 break
+    if strict and known and (next(checkpoints(plan)), None) not in result.values():
+        _check_watched(plan, known, bool(values))
     return result
+
+
+def _check_watched(plan: Precision, known: set[str], any_values: bool) -> None:
+    blocks = {split_name(name)[0] for name in known}
+    for name in set(plan.of) - known - blocks:
+        raise unknown("parameter or measure in replications.of", name, sorted(blocks))
+    if not any_values:
+        raise InputError(
+            f"replications: nothing stored gives a Monte Carlo error for {plan.statistic}, which "
+            "needs converged fits with a true value (and an se, for coverage or power). "
+            f"Name what to watch in replications.of, from: {', '.join(sorted(blocks))}."
+        )
 
 
 def _mcse(values: np.ndarray) -> float:
@@ -76,8 +97,9 @@ def _statistic(plan: Precision, rows: pd.DataFrame) -> pd.Series:
 
 def _values(
     plan: Precision, models: Mapping[str, Collection[str]], store: Store, damaged: list[str]
-) -> dict[str, list[tuple[np.ndarray, np.ndarray]]]:
-    """Condition -> for each model and quantity, its converged replications and their values."""
+) -> tuple[dict[str, list[tuple[np.ndarray, np.ndarray]]], set[str]]:
+    """Condition -> for each model and quantity, its converged replications and their values;
+    and the names of all that is stored."""
     pieces, known = [], set()
     for part in set(store.parts()).difference(damaged):
         fits = store.read("fits", part, [*KEYS, "status"])
@@ -93,16 +115,6 @@ def _values(
             if table == "estimates":
                 rows["value"] = _statistic(plan, rows)
             pieces.append(rows.loc[np.isfinite(rows["value"]), [*KEYS, "name", "value"]])
-    blocks = {split_name(name)[0] for name in known}
-    if known:
-        for name in set(plan.of) - known - blocks:
-            raise unknown("parameter or measure in replications.of", name, sorted(blocks))
-    if known and not any(map(len, pieces)):
-        raise InputError(
-            f"replications: nothing stored gives a Monte Carlo error for {plan.statistic}, which "
-            "needs estimates with a true value (and an se, for coverage or power). "
-            f"Name what to watch in replications.of, from: {', '.join(sorted(blocks))}."
-        )
     values: dict[str, list[Any]] = {}
     if pieces:
         ordered = pd.concat(pieces).sort_values("replication")
@@ -110,7 +122,7 @@ def _values(
             if model in models.get(name, ()):
                 pair = rows["replication"].to_numpy(), rows["value"].to_numpy()
                 values.setdefault(name, []).append(pair)
-    return values
+    return values, known
 
 
 def named_tables(store: Store, part: str) -> Iterator[tuple[str, pa.Table]]:

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.study.code import own_globals
 from simstudy.study.design import digest
+
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 def _entropy(*identity: object) -> int:
@@ -35,7 +38,21 @@ class Seeds:
         return _stream(self.seed, "stream", digest(key), self.replication if per_replication else 0)
 
     def seed_globals(self, purpose: str) -> None:
-        """Makes code that ignores its `rng` for `np.random` or `random` repeatable as well."""
+        """Makes code that ignores its `rng` repeatable, and its replications independent."""
         entropy = _entropy(self.seed, f"global {purpose}", self.design, self.replication)
         random.seed(entropy)
-        np.random.seed([entropy >> shift & 0xFFFFFFFF for shift in (0, 32, 64, 96)])
+        np.random.seed(_words(entropy))
+        for name, value in own_globals():
+            if isinstance(value, GENERATORS):
+                _reseed(value, _entropy(entropy, name))
+
+
+def _reseed(generator: Any, entropy: int) -> None:
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = type(generator.bit_generator)(entropy).state
+    else:
+        generator.seed(entropy if isinstance(generator, random.Random) else _words(entropy))
+
+
+def _words(entropy: int) -> list[int]:
+    return [entropy >> shift & 0xFFFFFFFF for shift in (0, 32, 64, 96)]

@@ -34,7 +34,8 @@ def goals(study: Study, store: Store, stored: Stored, share: tuple[int, int]) ->
         return _sought(findings.findings(rule, _ladders(rule, study)[index::count], store, stored))
     assert rule
     models = {c.name: list(c.fit) for c in list(study.conditions.values())[index::count]}
-    return {name: n for name, (n, _) in precision.standing(rule, models, store, stored).items()}
+    standing = precision.standing(rule, models, store, stored, strict=count == 1)
+    return {name: n for name, (n, _) in standing.items()}
 
 
 def stored_goals(folder: RunFolder, stored: Stored) -> dict[str, int]:
@@ -51,7 +52,7 @@ def closing_notes(folder: RunFolder) -> list[str]:
     rule = stored_rule(folder)
     if not isinstance(rule, Precision):
         return []
-    standing = _standing(rule, folder, Store(folder.path).scan())
+    standing = _standing(rule, folder, Store(folder.path).scan(), strict=True)
     least, most = (pick(n for n, _ in standing.values()) for pick in (min, max))
     counts = f"{most:,}" if least == most else f"{least:,} to {most:,}"
     notes = [f"Conditions stopped after {counts} replications."]
@@ -67,11 +68,11 @@ def closing_notes(folder: RunFolder) -> list[str]:
 
 
 def _standing(
-    rule: Precision, folder: RunFolder, stored: Stored
+    rule: Precision, folder: RunFolder, stored: Stored, strict: bool = False
 ) -> dict[str, tuple[int, float | None]]:
     entries = folder.design["conditions"].items()
     models = {name: entry["planned"] for name, entry in entries if entry["planned"]}
-    return precision.standing(rule, models, Store(folder.path), stored)
+    return precision.standing(rule, models, Store(folder.path), stored, strict)
 
 
 def _ladders(target: Target, study: Study) -> list[findings.Ladder]:

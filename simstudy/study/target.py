@@ -41,7 +41,7 @@ class Target(Settings):
 
     @property
     def cap(self) -> int:
-        """By default, about ten times what a power of 0.8 needs at each size."""
+        """By default, about five times what a power of 0.8 needs at each size."""
         return self.replications or min(max(round(10 / self.tolerance**2), 100), MAX_REPLICATIONS)
 
     @property
