@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from simstudy.api.sizing import Plan
 from simstudy.report.ademp import progress
 from simstudy.report.document import Document, Table
 from simstudy.report.options import Options
@@ -101,6 +102,8 @@ class Run:
 
     def summary(self, **keys: Any) -> str:
         """The main tables as plain text. It takes the keywords of `report`."""
+        if self.study.get("plan") and not keys:
+            return Plan(self.path).summary()
         tables = self._tables(keys, brief=True).for_terminal()
         opening = f"{self.study.get('name', self.path.name)}: {progress(self._folder, self._fits)}."
         if tables:
@@ -138,7 +141,9 @@ class Run:
         check_formats(formats)
         document = self.document(**keys)
         summaries = self.write_tables(out, **keys) if "csv" in formats else []
-        return summaries + write_report(document, self._report_folder(out), formats)
+        folder = self._report_folder(out)
+        plan = Plan(self.path).report(folder / "plan", formats) if self.study.get("plan") else []
+        return summaries + write_report(document, folder, formats) + plan
 
     def tabulate(
         self,

@@ -72,7 +72,9 @@ def _design(summaries: Summaries) -> str:
         least, most = stored.min(), stored.max()
         count = counted(most, "replication")
         text += f" Each has {count if least == most else f'{least:,} to {count}'}."
-    if precision := folder.design["precision"]:
+    if folder.study.get("plan"):
+        text += " A search for a sample size chose which to run, and how often."
+    elif precision := folder.design["precision"]:
         target = ", ".join(f"{key} = {_value(value)}" for key, value in precision.items() if value)
         text += f" Their number was set by a target precision ({target})."
     return text

@@ -50,6 +50,8 @@ def arrange(
     records = _head(tidy, layout.max_rows).to_dict("records")
     factors = summaries.folder.factors if layout.factors is None else list(layout.factors)
     rows, columns = _dimensions(layout, [*factors, "model", *layout.inner])
+    if not layout.rows:
+        rows = _ending_in_one_that_varies(rows, tidy)
     varying = [
         c for c in _COUNTS if c in tidy and c not in layout.measures and tidy[c].nunique() > 1
     ]
@@ -110,6 +112,14 @@ def _dimensions(layout: Layout, own: list[str]) -> tuple[list[str], list[str]]:
     if not rows:
         rows.append(columns.pop())
     return rows, columns or [rows.pop()]
+
+
+def _ending_in_one_that_varies(rows: list[str], tidy: pd.DataFrame) -> list[str]:
+    """A lone block or model goes into the headings, where it would leave one row under each."""
+    kept = len(rows)
+    while kept > 1 and rows[kept - 1] in tidy and tidy[rows[kept - 1]].nunique() == 1:
+        kept -= 1
+    return rows[kept:] + rows[:kept] if len(tidy) > 1 else rows
 
 
 def _label(factor: str, level: Any, bare: bool) -> str:

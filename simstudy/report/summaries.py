@@ -112,7 +112,10 @@ class Summaries:
 
     def _judged(self, table: pd.DataFrame) -> pd.DataFrame:
         swamped = (table["mse"] > 2 * table["trimmed_mse"]) | (table["n_infinite"] > 0)
-        return self._counted(table.assign(swamped=swamped))
+        # Probabilities that sum to 1 have a mean bias of 0, and what is left is rounding.
+        cancels = table["bias"].abs() + table["bias_mcse"] < 1e-7 * table["abs_bias"]
+        zeros = {name: table[name].mask(cancels, 0) for name in ("bias", "bias_mcse")}
+        return self._counted(table.assign(swamped=swamped, **zeros))
 
     def _counted(self, table: pd.DataFrame) -> pd.DataFrame:
         return (

@@ -111,10 +111,11 @@ class Tables:
     def crossfit(self) -> list[Table]:
         tidy = self.summaries.crossfit
         usual = CROSSFIT if self.brief else (*CROSSFIT, "caic_picked", "sabic_picked")
-        if tidy["model"].nunique() < 2:
-            usual = tuple(name for name in usual if not name.endswith("_picked"))
         notes = [] if self.brief else ["A replication enters only if all its models' fits do."]
         title = "Cross-fit: generating condition by fitted model"
+        if tidy["model"].nunique() < 2:
+            usual = tuple(name for name in usual if not name.endswith("_picked"))
+            title, notes = "Information criteria", []
         return self._table(
             tidy, self._chosen(glossary.CROSSFIT, usual), [], "crossfit", title, notes
         )
