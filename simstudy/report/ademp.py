@@ -1,6 +1,7 @@
 """A study's methods in the order of Morris et al.: aims, data, estimands, methods, performance."""
 
 from collections.abc import Iterator, Mapping
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
@@ -40,17 +41,21 @@ def methods_summary(summaries: Summaries) -> list[Part]:
     conditions = folder.design["conditions"]
     aim = "The study states none; `description` in the study file would give them."
     generators = {name: entry["generate"] for name, entry in conditions.items()}
+    generator = _settings(folder, generators, folder.study.get("generate"))
+    written = folder.study.get("fit")
     fitted = [
         (model, *setting)
         for model in summaries.models
         for setting in _settings(
-            folder, {n: e["fit"][model] for n, e in conditions.items() if model in e["fit"]}
+            folder,
+            {n: e["fit"][model] for n, e in conditions.items() if model in e["fit"]},
+            written.get(model) if isinstance(written, Mapping) else None,
         )
     ]
     return [
         f"Aims. {folder.study.get('description') or aim}",
         f"Data. {_design(summaries)}",
-        *_settings_table("generator", "The generator", _settings(folder, generators), []),
+        *_settings_table("generator", "The generator", generator, []),
         f"Estimands. {_estimands(summaries)}",
         f"Methods. Each data set was analysed by {', '.join(summaries.models)}.",
         *_settings_table("methods", "The fitted models", fitted, ["Model"]),
@@ -80,28 +85,41 @@ def _design(summaries: Summaries) -> str:
     return text
 
 
-def _settings(folder: RunFolder, steps: Mapping[str, Any]) -> list[tuple[str, str]]:
+def _settings(folder: RunFolder, steps: Mapping[str, Any], written: Any) -> list[tuple[str, str]]:
     """Each key of a generator or estimator, with its value or how that varies over conditions."""
-    values: dict[str, dict[str, str]] = {}
+    # A step's record leaves out what equals a default, which the study file may spell out.
+    values = {
+        key: {name: _written(value, folder.conditions[name]) for name in steps}
+        for key, value in (_flat(written) if isinstance(written, Mapping) else ())
+        if key.partition(".")[0] not in ("_target_", "pair")
+    }
     for condition, step in steps.items():
         keys = {"function": step["target"], **step["keys"]} if step["target"] else step["keys"]
         for key, value in _flat(keys):
-            values.setdefault(key, dict.fromkeys(steps, "not set"))[condition] = _value(value)
-    return [(key, _variation(folder, by_condition)) for key, by_condition in values.items()]
+            values.setdefault(key, dict.fromkeys(steps, "default"))[condition] = _value(value)
+    texts = {key: _variation(folder, by_condition) for key, by_condition in values.items()}
+    return [(key, text) for key, text in texts.items() if text != "default"]
+
+
+def _written(value: Any, levels: Mapping[str, Any]) -> str:
+    references = {f"${{grid.{factor}}}": as_text(level) for factor, level in levels.items()}
+    return references.get(str(value), "default") if "${" in str(value) else _value(value)
 
 
 def _variation(folder: RunFolder, values: Mapping[str, str]) -> str:
+    """The values by the one or two factors that settle them."""
     distinct = list(dict.fromkeys(values.values()))
     if len(distinct) == 1:
         return distinct[0]
-    for factor in folder.factors:
-        levels = [as_text(folder.design["conditions"][n]["levels"].get(factor)) for n in values]
+    for factors in (*combinations(folder.factors, 1), *combinations(folder.factors, 2)):
+        levels = [", ".join(as_text(folder.conditions[n].get(f)) for f in factors) for n in values]
         pairs = list(dict.fromkeys(zip(levels, values.values(), strict=True)))
         if len(pairs) == len(set(levels)):
             if all(level == value for level, value in pairs):
-                return f"the level of {factor}"
-            return f"by {factor}: {_listed([f'{v} ({level})' for level, v in pairs], '; ')}"
-    return f"by condition: {_listed(distinct, '; ')}"
+                return f"the level of {factors[0]}"
+            listed = _listed([f"{value} ({level})" for level, value in pairs], "; ")
+            return f"by {' and '.join(factors)}: {listed}"
+    return "varies with the condition (see study.yaml)"
 
 
 def _flat(keys: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -109,7 +127,7 @@ def _flat(keys: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
         if isinstance(value, Mapping) and 0 < len(value) <= MAX_VALUES:
             yield from _flat(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key}", value
+            yield f"{prefix}{key}".removesuffix(".kind"), value
 
 
 def _value(value: Any) -> str:
@@ -119,7 +137,7 @@ def _value(value: Any) -> str:
         return as_text(value)
     if any(isinstance(item, list | Mapping) for item in value):
         return f"{counted(len(value), 'row')} (see study.yaml)"
-    return _abridged([as_text(item) for item in value], ", ")
+    return _abridged([as_text(item) for item in value], ", ") or "none"
 
 
 def _listed(values: list[Any], separator: str = ", ") -> str:

@@ -67,7 +67,7 @@ class Figures:
         blocks, notes = _first(self._paired(found.shown)["block"].unique(), MAX_PANELS)
         panels: dict[str, dict[str, Any]] = {block: {} for block in blocks}
         kinds = set()
-        apart = " Models are set slightly apart." if len(found.models) > 1 else ""
+        apart = " At a lone true value, models are set apart." if len(found.models) > 1 else ""
         for (block, model), rows in tidy[tidy["bias_n"] > 0].groupby(["block", "model"]):
             if block in panels:
                 sample = found.samples[model, block]
@@ -142,6 +142,7 @@ class Figures:
             figures = rows.set_index("condition")[[measure, f"{measure}_mcse"]]
             panels[title][model] = figures.reindex(list(conditions)).to_numpy(float).T
         levels = {f: [as_text(c.get(f)) for c in conditions.values()] for f in found.folder.factors}
+        levels = {factor: each for factor, each in levels.items() if len(set(each)) > 1}
         grid = plots.AcrossGrid(label, levels, panels, found.models, **limits)
         n_rows, n_columns = plots.shape(len(names), 3)
         if nested:

@@ -75,6 +75,7 @@ def dots(canvas: Any, grid: AcrossGrid) -> None:
         if grid.reference is not None:
             panel.axvline(grid.reference, color=style.GREY, linewidth=0.6, zorder=1)
         panel.margins(x=0.08)
+        panel.locator_params(axis="x", nbins=3 if len(panels) > 2 else 4)
         panel.tick_params(axis="y", length=0)
     panels[0].set_yticks(range(len(labels)), [textwrap.fill(label, 36) for label in labels])
     panels[0].set_ylim(len(labels) - 0.5, -0.5)
@@ -121,9 +122,10 @@ def against_truth(
 
     inches = canvas.dpi_scale_trans
     for panel, series in zip(_panels(canvas, list(blocks), 3), blocks.values(), strict=True):
+        lone = np.ptp(np.concatenate([truth for truth, _, _ in series.values()])) < 1e-9
         for model, (truth, estimate, sd) in series.items():
             index = models.index(model)
-            apart = ScaledTranslation(0.05 * (index - (len(models) - 1) / 2), 0, inches)
+            apart = ScaledTranslation(0.05 * lone * (index - (len(models) - 1) / 2), 0, inches)
             look = style.series(index) | {"linestyle": "none"}
             if sd is None:
                 panel.plot(truth, estimate, **look, markersize=1.5, alpha=0.4)

@@ -120,6 +120,12 @@ def test_percent_bias_is_undefined_at_zero(stored):
     assert "° Without the parameters whose truth is 0." in " ".join(run.summary().split())
 
 
+def test_shares_that_sum_to_one_have_no_mean_bias_to_print(stored):
+    share = np.array([0.11, 0.37, 0.23, 0.41, 0.19])
+    both = rows(share, 0.3, parameter="p[0]"), rows(1 - share + 1e-13, 0.7, parameter="p[1]")
+    assert stored(pd.concat(both)).recovery()[["bias", "bias_mcse"]].iloc[0].tolist() == [0, 0]
+
+
 def test_a_truth_drawn_anew_is_not_counted_as_noise(stored):
     truth = np.array([10.0, -20, 30, -40, 50])
     row = stored(rows(truth + np.arange(-1, 4), truth)).recovery().iloc[0]

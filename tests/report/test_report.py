@@ -125,6 +125,16 @@ def test_a_studys_choice_of_blocks_shortens_the_tables_but_not_the_data(grid):
     assert set(pd.read_csv(path / "report/recovery.csv")["block"]) == {"a_b", "c"}
 
 
+def test_the_methods_name_what_the_study_spells_out_even_if_it_is_the_default(grid):
+    path = grid().path
+    fit = (
+        f"{{{MODELS[0]}: {{items: gdina, attributes: {{kind: saturated}}, starts: '${{grid.n}}'}}}}"
+    )
+    (path / "study.yaml").write_text(f"name: test\nfit: {fit}\n")
+    settings = table(simstudy.load(path), "design_methods").frame["Value"][MODELS[0]]
+    assert settings.to_dict() == {"items": "gdina", "attributes": "saturated"}
+
+
 def test_a_declared_pairing_is_footnoted(grid):
     notes = " ".join(table(grid(pair={"c": "growth"}), "recovery").notes)
     assert f"pairs {MODELS[0]}'s c with the true growth" in notes
