@@ -5,6 +5,7 @@ from typing import Any
 
 # Imported on first use, so that `simstudy --help` does not wait for NumPy.
 _EXPORTS = {
+    "Analysis": "simstudy.api.analysing",
     "Data": "simstudy.study.contracts",
     "Document": "simstudy.report.document",
     "Estimate": "simstudy.study.contracts",
@@ -20,6 +21,7 @@ _EXPORTS = {
     "Table": "simstudy.report.document",
     "RunError": "simstudy.errors",
     "Truth": "simstudy.study.contracts",
+    "analyse": "simstudy.api.analysing",
     "cancel": "simstudy.api.submitting",
     "check_model": "simstudy.methods.model_checks",
     "cluster": "simstudy.api.running",
@@ -31,6 +33,7 @@ _EXPORTS = {
     "plan": "simstudy.api.sizing",
     "replay": "simstudy.api.replaying",
     "run": "simstudy.api.running",
+    "score": "simstudy.api.real_data.scoring",
     "status": "simstudy.api.monitoring",
     "submit": "simstudy.api.submitting",
     "write_document": "simstudy.report.writers",

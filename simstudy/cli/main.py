@@ -1,5 +1,7 @@
 """The `simstudy` command: finds the subcommand and turns bad input into exit status 2."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -17,6 +19,7 @@ COMMANDS = {
     "replay": "run one replication again, in this process",
     "plan": "find the sample size for a power or a classification accuracy",
     "fit": "analyse real data",
+    "score": "score new persons by a saved fit",
     "paper": "regenerate the tables of Lin et al. and Zhang et al.",
     "list": "show the built-in studies, models and clusters",
 }
@@ -30,20 +33,26 @@ def usage() -> str:
 
 
 def dispatch(command: str, arguments: list[str]) -> None:
-    if command not in COMMANDS:
+    if command in HELP:
+        print(usage())
+    elif command == "--version":
+        from importlib.metadata import version
+
+        print("simstudy", version("simstudy"))
+    elif command not in COMMANDS:
         raise unknown("command", command, COMMANDS)
-    module = import_module(f"simstudy.cli.{command}")
-    if HELP.intersection(arguments):
-        print(module.__doc__)
+    elif HELP.intersection(arguments):
+        print(import_module(f"simstudy.cli.{command}").__doc__)
     else:
-        module.main(arguments)
+        import_module(f"simstudy.cli.{command}").main(arguments)
 
 
 def main(argv: list[str] | None = None) -> int:
+    if argv is None:
+        # The libraries make many lasting objects, which are not worth searching for garbage.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if command in HELP:
-        print(usage())
-        return 0
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has λ
     try:

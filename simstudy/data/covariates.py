@@ -71,7 +71,7 @@ def design(
         for word in distinct[~np.isin(spelled, [canonical(level) for level in levels[name]])]:
             raise InputError(f"covariate '{name}': '{word}' is none of {listing(levels[name])}.")
         for level in levels[name][1:]:
-            columns[f"{name}_{level}"] = (spelled == canonical(level))[codes].astype(float)
+            columns[f"{name}={level}"] = (spelled == canonical(level))[codes].astype(float)
     return columns, levels
 
 

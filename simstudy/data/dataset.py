@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,12 @@ class Dataset:
     groups: Mapping[str, np.ndarray] = field(default_factory=dict)  # each person's label
     ignored: Sequence[str] = ()
     notes: Sequence[str] = ()
+    files: Sequence[Path] = ()  # all that were read
 
     def covariate_columns(self, name: str) -> list[str]:
         """The columns that code a covariate."""
         if name in self.levels:
-            return [f"{name}_{level}" for level in self.levels[name][1:]]
+            return [f"{name}={level}" for level in self.levels[name][1:]]
         return [name]
 
     def describe(self) -> str:

@@ -16,7 +16,7 @@ from simstudy.data.names import ItemNames, listing
 from simstudy.data.occasions import in_order, time_points
 from simstudy.data.options import READ_OPTIONS, ReadOptions, as_list
 from simstudy.data.q_matrix import read_q_matrix
-from simstudy.data.scoring import Scorer, canonical
+from simstudy.data.scoring import Scorer, canonical, names_a_file
 from simstudy.data.sheets import Sheet, as_text, from_frame, read_sheet
 from simstudy.data.table import Table, split_header
 from simstudy.errors import InputError, unknown
@@ -43,6 +43,20 @@ def read_responses(
             raise unknown("option", name, READ_OPTIONS)
     settings = ReadOptions(**options)
     sources = _sources(responses, settings)
+    dataset = _read(responses, sources, q_matrix, covariates, levels, settings)
+    given = [*(sources or {}).values(), q_matrix, *[settings.key] * names_a_file(settings.key)]
+    paths = [Path(source).expanduser() for source in given if isinstance(source, str | Path)]
+    return replace(dataset, files=paths) if paths else dataset
+
+
+def _read(
+    responses: Any,
+    sources: dict[str, Source] | None,
+    q_matrix: Any,
+    covariates: Any,
+    levels: Mapping[str, list[str]] | None,
+    settings: ReadOptions,
+) -> Dataset:
     if sources is None:
         dataset = from_arrays(responses, q_matrix, settings)
         return with_covariates(dataset, covariates, {}, settings, levels)
@@ -50,7 +64,8 @@ def read_responses(
     by_name = by_name and all(isinstance(name, str) for name in as_list(covariates))
     names = as_list(covariates) if by_name else []
     q = read_q_matrix(q_matrix, settings.q_sheet, settings.encoding)
-    if not options and not by_name and (plain := from_plain_frame(responses, q)):
+    no_options = all(value is None for value in vars(settings).values())
+    if no_options and not by_name and (plain := from_plain_frame(responses, q)):
         return with_covariates(plain, covariates, {}, settings, levels)
     keeps_order = isinstance(responses, Mapping)
     dataset, values = _from_tables(sources, q, settings, names, keeps_order)

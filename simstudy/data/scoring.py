@@ -85,8 +85,12 @@ def _choices(key: list[str]) -> set[str]:
     return set(key)
 
 
+def names_a_file(key: Any) -> bool:
+    return isinstance(key, Path) or (isinstance(key, str) and bool(re.search(r"\.\w+$", key)))
+
+
 def _key(key: Any, items: ItemNames, encoding: str | None) -> list[str]:
-    if isinstance(key, Path) or (isinstance(key, str) and re.search(r"\.\w+$", key)):
+    if names_a_file(key):
         key = read_sheet(key, lambda sheet: _key_in(sheet, items), encoding=encoding)
     if isinstance(key, Mapping | pd.Series):
         given = {items.find(as_text(name)): value for name, value in key.items()}

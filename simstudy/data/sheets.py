@@ -24,6 +24,7 @@ SEPARATORS = "\t;,| "
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 Q_SHEET = re.compile(r"q([\W_]?mat(rix)?)?", re.IGNORECASE)
 SUM = re.compile(r"(row|col|column)?[ _.]?(sums?|totals?|count)\W*|σ|合计|总计", re.IGNORECASE)
+ESCAPED = ("'=", "'+", "'-", "'@")  # how a CSV file keeps a spreadsheet from running text
 INVISIBLE = " \t\r\n\u00a0\u3000\u200b\ufeff\x1a"
 
 
@@ -76,7 +77,8 @@ def counts_up(values: np.ndarray) -> bool:
 
 def as_text(value: Any) -> str:
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.strip(INVISIBLE))
+        text = unicodedata.normalize("NFC", value.strip(INVISIBLE))
+        return text[1:] if text.startswith(ESCAPED) else text
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return "" if value is None or pd.isna(value) is True else str(value)

@@ -118,8 +118,33 @@ class Categorical(Distribution):
         return np.eye(len(self.names))[:, 1:]
 
 
+class Discrete(Distribution):
+    """A number from a list, such as a school year."""
+
+    values: Annotated[list[float], Field(min_length=2)]
+    p: list[Probability] | None = None
+
+    def _index(self) -> Categorical:
+        return Categorical(kind="categorical", levels=list(range(len(self.values))), p=self.p)
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        drawn = self._index().draw(rng, count)
+        return np.take(self.values, np.where(drawn.any(axis=1), drawn.argmax(axis=1) + 1, 0))
+
+    def check(self) -> None:
+        self._index().check()
+
+    def levels(self) -> np.ndarray:
+        return np.array(self.values)[:, None]
+
+
 FOR_PARAMETERS = {"uniform": Uniform, "normal": Normal, "lognormal": Lognormal, "beta": Beta}
-FOR_COVARIATES = {"binary": Binary, "categorical": Categorical, **FOR_PARAMETERS}
+FOR_COVARIATES = {
+    "binary": Binary,
+    "categorical": Categorical,
+    "discrete": Discrete,
+    **FOR_PARAMETERS,
+}
 
 
 def distribution(key: str, spec: Any, kinds: Mapping[str, type[Any]]) -> Distribution:

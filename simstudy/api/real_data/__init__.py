@@ -1,0 +1,1 @@
+"""What a fit to real data gives: its tables, figures and files."""

@@ -1,0 +1,29 @@
+"""From tidy frames to the cells of a table."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.report.document import Number
+
+SE_NOTE = "Standard errors are in parentheses."
+
+
+def with_errors(values: Iterable[float], errors: Iterable[float], digits: int = 3) -> list[Number]:
+    return [Number(value, error, digits) for value, error in zip(values, errors, strict=True)]
+
+
+def p_value(value: float) -> str:
+    return "–" if np.isnan(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def spread(tidy: pd.DataFrame, cells: Any, rows: list[str], columns: list[str]) -> pd.DataFrame:
+    """A pivot that keeps the order in which rows and columns are met."""
+    (row, stub), (column, heads) = (
+        pd.MultiIndex.from_frame(tidy[keys]).factorize() for keys in (rows, columns)
+    )
+    grid = np.full((len(stub), len(heads)), None)
+    grid[row, column] = cells
+    return pd.DataFrame(grid, stub.set_names([name.capitalize() for name in rows]), heads)

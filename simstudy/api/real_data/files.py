@@ -1,0 +1,126 @@
+"""The folder of an analysis. Nothing that the user put there, or that was read, is replaced."""
+
+import json
+from collections.abc import Collection, Mapping
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from simstudy.api.fitting import Fit
+from simstudy.api.real_data.document import document
+from simstudy.api.real_data.persons import Persons
+from simstudy.errors import InputError
+from simstudy.methods.from_fit import FILE
+from simstudy.report import writers
+from simstudy.report.writers.delimited import csv_bytes
+
+if TYPE_CHECKING:
+    from simstudy.api.analysing import Analysis
+
+SUMMARY = "summary.json"
+
+
+def new_folder(name: str) -> Path:
+    """runs/NAME, or if that is taken runs/NAME-2, and so on."""
+    folders = (Path("runs", name + f"-{number}" * (number > 1)) for number in count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+def save(analysis: "Analysis", out: Path, formats: Collection[str]) -> list[Path]:
+    fit, found = analysis.fit, analysis.validation
+    with TemporaryDirectory() as drafts:
+        written = writers.write(document(analysis), drafts, dict.fromkeys(["csv", *formats]))
+        files = {path.relative_to(drafts).as_posix(): path.read_bytes() for path in written}
+    files |= _person_files(fit.persons)
+    files |= {"parameters.csv": csv_bytes(fit.parameters), "items.csv": _with_index(fit.items)}
+    if not isinstance(found, str):
+        files |= {"q_wald.csv": _with_index(found.wald), "q_pvaf.csv": _with_index(found.pvaf)}
+        files["mesa.csv"] = csv_bytes(found.mesa)
+    files[FILE] = _json(fit.saved_form)
+    return _write(files, _summary(analysis), out, fit.data.files)
+
+
+def save_scores(persons: Persons, out: Path) -> list[Path]:
+    if (out / FILE).exists():
+        raise InputError(f"out: {out} holds a fit and its own persons. Choose another folder.")
+    summary = {"n_persons": len(persons.data.responses)}
+    return _write(_person_files(persons), summary, out, persons.data.files)
+
+
+def _person_files(persons: Persons) -> dict[str, bytes]:
+    return {
+        "mastery.csv": _with_index(persons.mastery),
+        "profiles.csv": _with_index(persons.profiles),
+    }
+
+
+def _with_index(frame: pd.DataFrame) -> bytes:
+    return csv_bytes(frame.reset_index(allow_duplicates=True))
+
+
+def _json(content: Mapping[str, Any]) -> bytes:
+    """A line for each key."""
+    lines = (
+        f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}"
+        for key, value in content.items()
+    )
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def _of_model(fit: Fit) -> dict[str, Any]:
+    known = {name: None if pd.isna(value) else value for name, value in fit.statistics.items()}
+    return (
+        fit.saved_form["fit"]
+        | known
+        | {"converged": bool(fit.converged), "unavailable": fit.unavailable}
+    )
+
+
+def _summary(analysis: "Analysis") -> dict[str, Any]:
+    data = analysis.data
+    return {
+        "model": analysis.chosen,
+        **_of_model(analysis.fit),
+        "cautions": analysis.fit.cautions,
+        "n_persons": analysis.fit.n_persons,
+        "n_items": len(data.q_matrix),
+        "n_attributes": len(data.attribute_names),
+        "n_occasions": len(data.occasions or [0]),
+        "models": {name: _of_model(fit) for name, fit in analysis.fits.items()},
+    }
+
+
+def _write(
+    files: Mapping[str, bytes], summary: Mapping[str, Any], out: Path, inputs: Collection[Path]
+) -> list[Path]:
+    """summary.json lists the files, so that the next analysis here knows which are not the user's."""
+    earlier = _written_before(out)
+
+    def is_input(name: str) -> bool:
+        return any(path.exists() and path.samefile(out / name) for path in inputs)
+
+    for name in [SUMMARY, *files]:
+        if (out / name).exists() and (name not in earlier or is_input(name)):
+            what = "one of the input files" if is_input(name) else "not from an earlier analysis"
+            raise InputError(
+                f"out: {out / name} would be replaced, and it is {what}. Choose another folder."
+            )
+    listed = {**summary, "simstudy": version("simstudy"), "files": sorted(files)}
+    written = writers.save({SUMMARY: _json(listed), **files}, out)
+    for path in [*out.glob("*.*"), *out.glob("*/*.*")] if earlier else []:
+        name = path.relative_to(out).as_posix()
+        if name in earlier - {SUMMARY, *files} and not is_input(name):
+            path.unlink()  # it would pass for a result of this analysis
+    return written
+
+
+def _written_before(out: Path) -> set[str]:
+    try:
+        summary = json.loads((out / SUMMARY).read_bytes())
+        return {SUMMARY, *summary["files"]} if "simstudy" in summary else set()
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()

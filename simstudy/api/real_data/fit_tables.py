@@ -1,0 +1,144 @@
+"""Tables of one fit. Each one's CSV holds the tidy frame behind it."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from simstudy.api.fitting import Fit
+from simstudy.api.real_data.cells import SE_NOTE, p_value, spread, with_errors
+from simstudy.api.real_data.validation import QValidation
+from simstudy.report.document import Number, Table
+
+Z = 1.959964
+MAX_CLASSES = 32
+METHODS = {"wald": "Stepwise Wald", "pvaf": "PVAF"}
+_EFFECTS = (
+    "growth",
+    "item_growth",
+    "covariate_on_intercept",
+    "covariate_on_growth",
+    "covariate_on_gain",
+    "covariate_on_trait",
+)
+_MEANINGS = {
+    "growth": "Growth is the gain in the logit of mastery per unit of time, at covariates of 0.",
+    "covariate_on_intercept": "An effect on the intercept is a gap that is there from the start.",
+    "covariate_on_growth": "An effect on growth is one on learning, such as a treatment's.",
+}
+
+
+def q_matrix(fit: Fit) -> Table:
+    items = pd.Index(fit.data.item_names, name="item")
+    frame = pd.DataFrame(fit.data.q_matrix, items, list(fit.data.attribute_names))
+    data = frame.reset_index(allow_duplicates=True)
+    return Table("q_matrix", "The Q-matrix as given", frame.rename_axis("Item"), data=data)
+
+
+def prevalence_by_group(fit: Fit) -> Table:
+    tidy = fit.prevalence
+    modelled = tidy["prevalence"].notna()
+    cells = [
+        Number(row.prevalence, row.se, 3) if known else Number(row.mean_mastery, None, 3, "a")
+        for row, known in zip(tidy.itertuples(), modelled, strict=True)
+    ]
+    shown = tidy.assign(group=tidy["group"] + tidy["n"].map(" (n = {:,})".format))
+    notes, title = [SE_NOTE], "Prevalence by group"
+    if not modelled.all():
+        notes.append(
+            "a: the group's mean mastery probability. The model does not have this covariate, so "
+            "differences between its groups are understated."
+        )
+    if "occasion" not in tidy:
+        return Table(
+            "groups", title, spread(shown, cells, ["group"], ["attribute"]), notes, data=tidy
+        )
+    frame = spread(shown, cells, ["group", "attribute"], ["occasion"])
+    last = tidy[tidy["occasion"] == tidy["occasion"].iloc[-1]]
+    frame["Change, first to last"] = with_errors(last["change"], last["change_se"])
+    return Table("groups", "Prevalence by occasion and group", frame, notes, data=tidy)
+
+
+def commonest(shares: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the commonest profiles, in that order."""
+    order = shares.groupby("profile")["share"].mean().nlargest(MAX_CLASSES).index
+    return shares.set_index("profile").loc[order].reset_index()
+
+
+def class_shares(fit: Fit) -> Table:
+    tidy = commonest(fit.class_shares)
+    across = "occasion" if "occasion" in tidy else "heading"
+    cells = with_errors(tidy["share"], tidy["se"])
+    frame = spread(tidy.assign(heading="Share"), cells, ["profile"], [across])
+    if across == "heading":
+        frame["Persons with it as their MAP profile"] = tidy["n_map"].tolist()
+    notes = [f"A profile lists {', '.join(fit.data.attribute_names)}; 1 is mastery.", SE_NOTE]
+    if len(tidy) < len(fit.class_shares):
+        notes.append(f"The {MAX_CLASSES} commonest; class_shares.csv has them all.")
+    return Table("class_shares", "Shares of the profiles", frame, notes, data=fit.class_shares)
+
+
+def effects(fit: Fit) -> list[Table]:
+    tidy = fit.parameters[fit.parameters["block"].isin(_EFFECTS)]
+    if tidy.empty:
+        return []
+    estimate, se = tidy["estimate"], tidy["se"]
+    tidy = tidy.assign(
+        low=estimate - Z * se, high=estimate + Z * se, p=2 * ndtr(-abs(estimate / se))
+    )
+    heads = {"estimate": "Estimate", "se": "SE", "low": "95% lower", "high": "95% upper", "p": "p"}
+    frame = tidy.assign(p=tidy["p"].map(p_value)).set_index("parameter")[list(heads)]
+    notes = [text for block, text in _MEANINGS.items() if tidy["block"].eq(block).any()]
+    frame = frame.rename(columns=heads).rename_axis("Parameter")
+    return [Table("effects", "Growth and covariate effects", frame, notes, data=tidy)]
+
+
+def item_probabilities(fit: Fit) -> Table:
+    tidy, items = fit.item_probabilities, fit.items
+    widest = tidy["pattern"].str.len().max()
+    # As in the papers, the columns are shared: P(0) stands over P(00), and P(1) over P(10).
+    place = tidy.groupby("item").cumcount()
+    heads = (
+        tidy.assign(place=place, size=tidy["pattern"].str.len())
+        .sort_values("size")
+        .groupby("place")["pattern"]
+    )
+    labels = heads.agg(lambda patterns: " ".join(f"P({p})" for p in dict.fromkeys(patterns)))
+    notes = [
+        "A pattern lists the item's own attributes; 1 is mastery. IDI, the discrimination index, "
+        "is the probability with them all less that with none.",
+        SE_NOTE,
+    ]
+    shown = tidy.assign(heading=place.map(labels))
+    if widest > 3:
+        ends = place.eq(0) | ~tidy["pattern"].str.contains("0")
+        shown = tidy.assign(heading=np.where(place.eq(0), "P(none)", "P(all)"))[ends]
+        notes.append("item_probabilities.csv has the patterns between.")
+    frame = spread(shown, with_errors(shown["probability"], shown["se"]), ["item"], ["heading"])
+    frame.insert(0, "Attributes", items["attributes"].tolist())
+    frame["IDI"] = with_errors(items["discrimination"], items["discrimination_se"])
+    title = "Probabilities of a right answer, and item discrimination"
+    return Table("item_probabilities", title, frame, notes, data=tidy)
+
+
+def q_changes(validation: QValidation) -> Table:
+    tidy = validation.changes
+    heads = {
+        "add": "Add",
+        "drop": "Drop",
+        "pvaf_given": "PVAF as given",
+        "pvaf_suggested": "PVAF as suggested",
+    }
+    shown = tidy.assign(method=tidy["method"].map(METHODS)).set_index(["method", "item"])
+    frame = shown.rename(columns=heads).rename_axis(["Method", "Item"])
+    notes = [
+        f"The PVAF cut-off is {validation.cutoff:g}; Wald tests are at {validation.level:g}. PVAF "
+        "alone tends to add attributes in small samples."
+    ]
+    return Table("q_changes", "Suggested changes to the Q-matrix", frame, notes, data=tidy)
+
+
+def examples(chosen: pd.DataFrame) -> Table:
+    notes = ["Persons spread evenly from the highest total mastery to the lowest."]
+    frame = chosen.rename_axis(["ID", "Occasion"][: chosen.index.nlevels])
+    data = chosen.reset_index(allow_duplicates=True)
+    return Table("examples", "Mastery probabilities of some persons", frame, notes, data=data)

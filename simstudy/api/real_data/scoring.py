@@ -1,0 +1,75 @@
+"""`simstudy.score`: new persons under a saved fit, with nothing estimated again."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.api.real_data.persons import Persons
+from simstudy.cdm.estimation import one_thread
+from simstudy.cdm.posteriors import classify
+from simstudy.data import Dataset, read_responses
+from simstudy.data.names import listing, tokens
+from simstudy.errors import InputError
+from simstudy.methods.from_fit import model_at_saved_values, read_saved
+
+
+def score(fit: str | Path, responses: Any, **options: Any) -> Persons:
+    """Scores `responses` by the fit that was saved in a folder; see `Fit.score`."""
+    return score_saved(read_saved(Path(fit).expanduser()), responses, **options)
+
+
+def score_saved(
+    saved: Mapping[str, Any],
+    responses: Any,
+    covariates: Any = None,
+    occasion: Any = None,
+    **options: Any,
+) -> Persons:
+    design = saved["generate"]
+    model, x = model_at_saved_values(design)
+    data = _read(design, responses, covariates, options)
+    if model.n_occasions > 1:
+        data = _at_occasions(data, saved["occasions"], occasion)
+    scores = data.responses.reshape(len(data.responses), -1, model.setting.n_items)
+    if scores.shape[1] != model.setting.n_occasions:
+        times = list(range(scores.shape[1]))
+        model, x = model_at_saved_values({**design, "times": times, "items_given": None})
+    names = model.setting.covariate_names
+    if absent := [name for name in names if name not in data.covariate_names]:
+        raise InputError(f"covariates: the saved model needs {listing(absent)}. Give them by name.")
+    values = None
+    if names and data.covariates is not None:
+        values = data.covariates[:, [data.covariate_names.index(name) for name in names]]
+    with one_thread():
+        sample = model.sample(scores, values)
+        return Persons(model, x, sample, classify(model, x, sample), data)
+
+
+def _read(design: Mapping[str, Any], responses: Any, covariates: Any, options: Any) -> Dataset:
+    q_matrix = pd.DataFrame(design["q_matrix"], design["item_names"], design["attribute_names"])
+    known = design["covariates"]
+    levels = {name: spec["levels"] for name, spec in known.items() if "levels" in spec}
+    if covariates is None and known and not isinstance(responses, np.ndarray):
+        covariates = list(known)
+    return read_responses(responses, q_matrix, covariates, levels, **options)
+
+
+def _at_occasions(data: Dataset, occasions: list[Any], only: Any) -> Dataset:
+    """Places the responses among the fit's occasions. At the others they are missing."""
+    own = data.occasions or [only]
+    place = {tokens(str(name)): at for at, name in enumerate(occasions)}
+    places = [place.get(tokens(str(name)), -1) for name in own]
+    if -1 in places and len(own) == len(occasions):
+        return data  # as many under other names: they pair off in order
+    if -1 in places:
+        advice = "Name them alike" if data.occasions else "Say which this is, as occasion=NAME"
+        raise InputError(
+            f"occasion: the saved fit has the occasions {listing(occasions)}. {advice}."
+        )
+    responses = np.full((len(data.responses), len(occasions), len(data.q_matrix)), np.nan)
+    responses[:, places] = data.responses.reshape(len(responses), len(own), -1)
+    return replace(data, responses=responses, occasions=occasions, times=None)

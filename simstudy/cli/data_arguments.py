@@ -1,0 +1,39 @@
+"""What the commands that read a test's files share."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simstudy.errors import InputError
+
+if TYPE_CHECKING:
+    from simstudy.data import Dataset
+
+
+def data_arguments(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
+    """The paths, and the keys with their values. `attributes.effects=shared` sets an option."""
+    from simstudy.config.overrides import parse
+
+    pairs = [
+        text for text in arguments if re.match(r"[\w.]+=", text) and not Path(text[:255]).is_file()
+    ]
+    paths = [text for text in arguments if text not in pairs]
+    for text in paths:
+        if text.startswith("-"):
+            raise InputError(f"unknown option {text}. Settings are written key=value.")
+    keys: dict[str, Any] = {}
+    for pair in sorted(parse(pairs), key=lambda pair: pair.key.count(".")):
+        *outer, last = pair.key.split(".")
+        level = keys
+        for key in outer:
+            own = level.get(key, {})
+            level[key] = level = own if isinstance(own, dict) else {"kind": own}
+        level[last] = pair.value
+    return paths, keys
+
+
+def show_data(data: "Dataset") -> None:
+    from simstudy.report.writers import terminal
+
+    lines = (terminal.text([line]) for line in data.describe().splitlines())
+    print(*lines, sep="\n", end="\n\n", flush=True)

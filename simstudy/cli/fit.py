@@ -1,0 +1,56 @@
+"""usage: simstudy fit RESPONSES [RESPONSES ...] Q_MATRIX [key=value ...]
+
+Analyses a test and writes index.html, CSV files, summary.json and the fit itself. Files are CSV,
+TSV, text, xlsx, SPSS or Parquet. Give one file of responses, or one for each occasion.
+
+Models. With none named, the usual ones for such data are compared.
+  items=gdina                dina, rdina, dino, gdina, acdm, llm, rrum, lcdm; or several: dina,gdina
+  attributes=saturated       one or several of those in `simstudy list`
+  attributes.effects=shared  an option of that model
+  covariates=treatment,age   columns that act on the attributes
+  method=ml starts=20 seed=0
+  choose=bic                 the model to report in full: a criterion or a name (the first)
+
+Reading, where a file leaves doubt.
+  id=COLUMN time=COLUMN      id=false or time=false if no column is that
+  item=COLUMN score=COLUMN   for a row per response
+  item_columns=FIRST:LAST    the items' columns, in the Q-matrix's order
+  occasions=pre,mid,post     their order;  times=0,1,6  their spacing
+  missing=99 wrong=X         further codes;  key=BDAC... or key=FILE  for option letters
+  group=COLUMN               report prevalence by it
+  sheet=NAME q_sheet=NAME encoding=NAME
+
+Output.
+  out=DIR                    (a new folder under runs/)
+  formats=html,docx          the report's formats, among html, docx, xlsx, tex and md (html)
+"""
+
+from pathlib import Path
+
+from simstudy.cli.data_arguments import data_arguments, show_data
+from simstudy.errors import InputError
+
+
+def main(arguments: list[str]) -> None:
+    paths, keys = data_arguments(arguments)
+    if len(paths) < 2:
+        raise InputError(
+            "name the responses and the Q-matrix, as in `simstudy fit responses.xlsx q.csv`. If "
+            "one workbook has both, name it twice."
+        )
+    from simstudy.api.analysing import analyse
+    from simstudy.api.real_data import document, files, fit_tables, model_tables
+    from simstudy.data.options import as_list
+    from simstudy.report.writers import check_formats, terminal
+
+    *responses, q_matrix = paths
+    out = keys.pop("out", None) or files.new_folder(Path(paths[0]).stem)
+    check_formats(formats := as_list(keys.pop("formats", "html")))
+    source = responses if len(responses) > 1 else responses[0]
+    analysis = analyse(source, q_matrix, on_read=show_data, **keys)
+    written = analysis.save(out, formats)
+    fit = analysis.fit
+    parts = [*document.models(analysis), model_tables.prevalence({analysis.chosen: fit})]
+    print(terminal.text([*parts, *fit_tables.effects(fit), document.suggestions(analysis)[0]]))
+    report = f" The report is {Path(out, 'index.html')}." * ("html" in formats)
+    print(f"\nWrote {len(written)} files to {out}.{report}")

@@ -1,0 +1,196 @@
+"""A fit saved as the keys of a generating design, which can simulate and can score new persons.
+
+The file holds named values on the scales that users write, never the estimator's own vector, so it
+does not depend on how a release holds its parameters.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from simstudy.cdm.attributes.base import AttributeModel
+from simstudy.cdm.attributes.logit import LogitAttributes
+from simstudy.cdm.attributes.transition import MAX_GROUPS, Transition
+from simstudy.cdm.fitted import Fitted
+from simstudy.cdm.items.person_effects import GROWTH
+from simstudy.cdm.model import Model
+from simstudy.cdm.posteriors import item_probabilities
+from simstudy.cdm.profiles import all_profiles, customary_order, distinct_rows, profile_index
+from simstudy.cdm.values import Values
+from simstudy.errors import InputError
+from simstudy.methods import building
+from simstudy.methods.design import Design, GeneratorOptions
+from simstudy.methods.distributions import Covariates
+from simstudy.methods.fitting import FitOptions
+from simstudy.methods.options import checked
+
+FILE = "fit.json"
+FORMAT = 1
+
+
+def saved_form(
+    fitted: Fitted,
+    options: FitOptions,
+    levels: Mapping[str, list[str]],
+    occasions: Sequence[Any] | None,
+) -> dict[str, Any]:
+    """The content of the file. `levels` are those of the covariates that were given as text."""
+    setting, covariates = fitted.model.setting, _covariates(fitted, levels)
+    generate = {
+        "n_persons": fitted.n_persons,
+        "q_matrix": setting.q_matrix.tolist(),
+        "item_names": list(setting.item_names),
+        "attribute_names": list(setting.attribute_names),
+        "times": setting.times.tolist(),
+        "covariates": covariates,
+        "items": _items(fitted, options.items),
+        "attributes": _attributes(fitted, options.attributes, Covariates(covariates)),
+    }
+    given = ~np.isnan(fitted.responses).all(axis=0)
+    if not given.all():
+        generate["items_given"] = [np.array(setting.item_names)[row].tolist() for row in given]
+    fit = {key: getattr(options, key) for key in ("items", "attributes", "method", "prior_weight")}
+    fit["covariates"] = list(fitted.model.attributes.setting.covariate_names)
+    form = {"format": FORMAT, "occasions": occasions, "fit": fit, "generate": generate}
+    return cast(dict[str, Any], json.loads(json.dumps(form, default=_plain)))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, type):
+        return {"_target_": f"{value.__module__}.{value.__qualname__}"}
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def _covariates(fitted: Fitted, levels: Mapping[str, list[str]]) -> dict[str, Any]:
+    """A distribution like each covariate's own."""
+    setting, found = fitted.model.setting, {}
+    columns = dict(zip(setting.covariate_names, setting.covariates.T, strict=True))
+    for name, own in levels.items():
+        coded = [f"{name}={level}" for level in own[1:]]
+        if coded[0] in columns:
+            p = [columns.pop(column).mean() for column in coded]
+            found[name] = {"kind": "categorical", "levels": own, "p": [1 - sum(p), *p]}
+    for name, column in columns.items():
+        values, counts = np.unique(column, return_counts=True)
+        if values.tolist() == [0, 1]:
+            found[name] = {"kind": "binary", "p": column.mean()}
+        elif len(values) <= MAX_GROUPS:
+            found[name] = {"kind": "discrete", "values": values, "p": counts / len(column)}
+        else:
+            found[name] = {"kind": "normal", "mean": column.mean(), "sd": column.std(ddof=1)}
+    return found
+
+
+def _items(fitted: Fitted, spec: Any) -> dict[str, Any]:
+    model, x = fitted.model, fitted.x[None]
+    kind, options = building.kind_and_keys(spec)
+    correct, probability = item_probabilities(model, x)[0], {}
+    for item, name in enumerate(model.setting.item_names):
+        needed = np.flatnonzero(model.setting.q_matrix[item])
+        profiles = np.zeros((2 ** len(needed), model.setting.n_attributes), dtype=int)
+        profiles[:, needed] = all_profiles(len(needed))[customary_order(len(needed))]
+        probability[name] = correct[profile_index(profiles), item]
+    keys = {"kind": kind, "probability": probability}
+    for block in model.items.report(model.split(x)[0]):
+        if block.name == "covariate_on_item":
+            effects = block.values.reshape(len(probability), -1).T
+            keys[block.name] = dict(zip(model.items.covariate_names, effects, strict=True))
+        elif block.name in GROWTH:
+            keys[block.name] = block.values.item()
+    return keys | {key: options[key] for key in options.keys() & {"residual_sd"}}
+
+
+def _attributes(fitted: Fitted, spec: Any, covariates: Covariates) -> dict[str, Any]:
+    kind, options = building.kind_and_keys(spec)
+    cls, part = building.attribute_class(kind, fitting=True), cast(Any, fitted.model.attributes)
+    x = fitted.model.split(fitted.x)[1]
+    keys = {k: v for k, v in options.items() if k not in (*cls.generating, "covariates")}
+    if issubclass(cls, LogitAttributes):
+        keys |= _coefficients(part, x)
+    elif issubclass(cls, Transition):
+        keys |= _tables(part, x, covariates)
+    else:
+        keys |= {b.name: b.values[0] for b in part.report(x[None]) if b.name != "prevalence"}
+    return {"kind": kind, **keys}
+
+
+def _coefficients(part: LogitAttributes, x: np.ndarray) -> dict[str, Any]:
+    keys: dict[str, Any] = {"residual_sd": part.residual_sd} if part.over_time else {}
+    for term, values in zip(part.terms, part.reported(part.values(x[None]))[0].T, strict=True):
+        value = values if np.ptp(values) else values[0]
+        if term.covariate is not None:
+            keys.setdefault(term.block, {})[part.setting.covariate_names[term.covariate]] = value
+        elif term.status != "fixed" or part.generating:
+            keys[term.block] = value
+    return keys
+
+
+def _tables(part: Transition, x: np.ndarray, covariates: Covariates) -> dict[str, Any]:
+    """For each combination of covariates, in a design's order. One that nobody had is the mean."""
+    rows = covariates.examples()
+    rows = rows[distinct_rows(rows)[0]] if covariates.names else rows
+    own = rows[:, [covariates.names.index(name) for name in part.setting.covariate_names]]
+    same = (own[:, None] == part.levels).all(axis=2)
+    same[~same.any(axis=1)] = True
+    weights = same / same.sum(axis=1, keepdims=True)
+    initial, steps = (np.tensordot(weights, table, 1) for table in part.tables(x))
+    return {"initial_probability": initial, "transition_probability": steps}
+
+
+def read_saved(folder: Path) -> dict[str, Any]:
+    path = folder if folder.is_file() else folder / FILE
+    try:
+        saved = dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        why = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"cannot read the saved fit {path}: {why}. Name a folder that `simstudy fit` wrote."
+        ) from None
+    if not {"format", "occasions", "fit", "generate"} <= saved.keys():
+        raise InputError(f"{path} is not a saved fit. Name a folder that `simstudy fit` wrote.")
+    if saved["format"] != FORMAT:
+        raise InputError(f"{path} was written by a later release. Update simstudy.")
+    return saved
+
+
+def expand(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A generator's keys with `from_fit` written out. The other keys change the saved ones."""
+    changes = dict(keys)
+    try:
+        saved = read_saved(folder / Path(str(changes.pop("from_fit"))).expanduser())["generate"]
+    except InputError as error:
+        raise InputError(f"from_fit: {error}") from None
+    if changes.keys() & {"n_occasions", "times"}:
+        times = changes.get("times") or [0] * changes.get("n_occasions", 0)
+        if len(times) != len(saved["times"]):
+            saved = {key: saved[key] for key in saved.keys() - {"times", "items_given"}}
+    items = changes.get("items")
+    if isinstance(items, Mapping) and items.keys() & {"guess", "slip", "f", "d"}:
+        del saved["items"]["probability"]
+    return dict(_merged(saved, changes))
+
+
+def _merged(saved: Any, change: Any) -> Any:
+    """A mapping changes only the keys that it has, unless it is of another `kind`."""
+    if not (isinstance(saved, Mapping) and isinstance(change, Mapping)):
+        return change
+    if change.get("kind", saved.get("kind")) != saved.get("kind"):
+        return change
+    return {**saved, **{key: _merged(saved.get(key), value) for key, value in change.items()}}
+
+
+def estimator_keys(saved: Path) -> dict[str, Any]:
+    """The keys under a study's `fit.NAME` that fit the saved model again."""
+    return dict(read_saved(saved)["fit"])
+
+
+def model_at_saved_values(generate: Mapping[str, Any]) -> tuple[Model, np.ndarray]:
+    options = checked(GeneratorOptions, generate)
+    design = Design(options, options.q_matrix, lambda key, spec, count: np.full(count, np.nan))
+    model = Model(design.items, cast(AttributeModel, design.attributes))
+    values = Values(design.values["attributes"].given)  # again, as the model may merge profiles
+    x = np.concatenate([design.x_items, model.attributes.parameters(values)])
+    return model.refined(x[None]), x
