@@ -82,7 +82,8 @@ class Grid:
 
     def share(self, room: int) -> float:
         """How much of the line the table takes: a narrow one is not stretched across the page."""
-        wanted = max(sum(self.widths(room)) + 2 * GAP * len(self.columns), 0.5 * room)
+        widths = [max(column.width, len(column.heading[-1])) + 2 * GAP for column in self.columns]
+        wanted = max(sum(widths), 0.5 * room)
         return min(1.1 * max([wanted, *map(len, self.groups.values())]) / room, 1)
 
     def panels(self, room: int) -> list["Grid"]:

@@ -14,6 +14,7 @@ from simstudy.report.document import Number
 
 MISSING = "–"
 DIGIT_SPACE, POINT_SPACE = "\u2007", "\u2008"  # as wide as a digit, and as a decimal point
+_RAISED = str.maketrans("abc", "ᵃᵇᶜ")
 MAX_DECIMALS, MAX_PLAIN = 8, 1e9  # beyond these a number takes an exponent
 
 
@@ -74,7 +75,7 @@ def figures(value: float, digits: int | None, significant: int = 3) -> str:
 def printed(number: Number) -> tuple[str, str]:
     """The value, and what follows it."""
     error = "" if number.error is None else f" ({figures(number.error, number.digits, 1)})"
-    return figures(number.value, number.digits), error + number.mark
+    return figures(number.value, number.digits), error + number.mark.translate(_RAISED)
 
 
 def in_prose(cell: Any, digits: int = 3) -> str:

@@ -55,6 +55,7 @@ _LETTERS = (
     | {chr(ord("α") + i): f"$\\{name}$" for i, name in enumerate(_GREEK.split()) if name != "o"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {DIGIT_SPACE: r"\phantom{0}", POINT_SPACE: r"\phantom{.}", "†": r"\dag{}", "‡": r"\ddag{}"}
+    | {sign: rf"\textsuperscript{{{letter}}}" for sign, letter in zip("ᵃᵇᶜ", "abc", strict=True)}
     | {"–": "--", "—": "---", "‘": "`", "’": "'", "“": "``", "”": "''", "…": r"\dots{}"}
 )
 _NUMBER = r"\normalsize\textbf{\tablename~\thetable.}"
@@ -152,7 +153,7 @@ def _panel(grid: Grid, room: int, caption: str, notes: str) -> list[str]:
         box = rf"\makebox[0pt][l]{{\parbox[t]{{\LTcapwidth}}{{\raggedright {content}\strut}}}}"
         return rf"\multicolumn{{{count}}}{{@{{}}l}}{{{box}}}"
 
-    head = [r"\toprule", *_headings(grid, widths, room), r"\midrule"]
+    head = [r"\toprule", *_headings(grid, widths, int(room * grid.share(room))), r"\midrule"]
     lines = [
         rf"\begin{{longtable}}{{@{{\extracolsep{{\fill}}}}{''.join(kinds)}@{{}}}}",
         *[banner(caption) + r"\\", *head, r"\endfirsthead"],
@@ -191,7 +192,8 @@ def _headings(grid: Grid, widths: list[int], room: int) -> list[str]:
     for spanners in grid.spanners():
         cells, rules, start = [], [], 0
         for name, span in spanners:
-            width = sum(widths[start : start + span]) + (GAP + spare) * span - GAP
+            # What a heading needs beyond its columns' width would all go to the last of them.
+            width = sum(widths[start : start + span]) + GAP * span
             cells.append(rf"\multicolumn{{{span}}}{{c}}{{{_stacked(name, width, 'c')}}}")
             rules += [rf"\cmidrule(l){{{start + 1}-{start + span}}}"] if name else []
             start += span
@@ -208,7 +210,7 @@ def _headings(grid: Grid, widths: list[int], room: int) -> list[str]:
 
 
 def _stacked(heading: str, width: int, side: str) -> str:
-    lines = textwrap.wrap(heading, max(width, 1), break_long_words=False)
+    lines = textwrap.wrap(heading, max(width, 1), break_long_words=False, break_on_hyphens=False)
     if len(lines) < 2:
         return escape(heading)
     stack = r"\\".join(map(escape, lines))
