@@ -74,8 +74,9 @@ def status(run: str | PathLike[str]) -> Status:
             work += count * (stored.seconds[name, model] / done[model] if done[model] else usual)
     unfinished = any(count.left for count in counts.values())
     state = "running" if writers else "stopped" if unfinished else "finished"
-    if not writers and any(record["role"] != "worker" for record in active.values()):
-        state = "queued"
+    leading = [s for r in active.values() if r["role"] != "worker" for s in r["states"]]
+    if leading and not writers:
+        state = "running" if "running" in leading else "queued"
     if state == "stopped":
         notes.append("Run or submit the study again to continue it.")
         if jobs.recorded():

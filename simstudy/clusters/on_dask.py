@@ -32,7 +32,7 @@ DASK_CONFIG = {
     # Dask's records of past tasks would fill the driver's memory.
     "distributed.admin.low-level-log-length": 10,
     "distributed.scheduler.dashboard.tasks.task-stream-length": 10,
-    "distributed.scheduler.allowed-failures": 3,
+    "distributed.scheduler.allowed-failures": 2,
 }
 WORKER_OPTIONS: dict[str, Any] = {
     "memory_limit": 0,

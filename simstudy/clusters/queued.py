@@ -4,6 +4,8 @@ import json
 import shutil
 import socket
 import time
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,10 +15,12 @@ from simstudy.clusters.jobs import Jobs
 from simstudy.clusters.on_dask import OnDask
 from simstudy.clusters.settings import QueueSettings
 from simstudy.errors import InputError, RunError, unknown
+from simstudy.study.batches import Results
 from simstudy.study.design import Study
 
 WORKER = "simstudy.clusters.worker"
 FALSE_STARTS = 2  # jobs in a row that end without joining, before we give up
+FUTILE_JOBS = 20  # jobs in a row that are lost with no result, or four rounds of them if more
 START_SECONDS = 600  # for a running job to reach its first attempt to join
 BLIND_SECONDS = 600  # to go on with no worker while the queue cannot be read
 
@@ -39,7 +43,7 @@ class Queued(OnDask):
             raise InputError("cluster.array: a job array is started with `simstudy submit`.")
         self.settings, self.kind, self.size = settings, settings.kind, settings.workers
         self._jobs: dict[str, _Job] = {}
-        self._n_submitted = self._false_starts = 0
+        self._n_submitted = self._false_starts = self._futile = 0
         self._trouble = ""  # why no job is submitted just now
         self._next_look = self._next_submission = 0.0
         self._last_change = self._last_seen = time.monotonic()
@@ -72,6 +76,11 @@ class Queued(OnDask):
         schedulers.cancel(self.kind, jobs)
         self._folder.forget(jobs)
 
+    def result(self, future: Future[Results]) -> Results:
+        results = super().result(future)
+        self._futile = 0
+        return results
+
     def watch(self, n_fits: int) -> str:
         now, names = time.monotonic(), set(self.scheduler.aliases.copy())
         working = {job for job, entry in self._jobs.items() if entry.name in names}
@@ -83,7 +92,7 @@ class Queued(OnDask):
             if not self._jobs[job].joined:
                 self._jobs[job].joined, self._false_starts = True, 0
         if lost := [j for j, entry in self._jobs.items() if entry.joined and j not in working]:
-            self._drop(lost)
+            self._lose(lost)
         if working:
             self._last_seen = now
         if len(working) < len(self._jobs) and now >= self._next_look:
@@ -94,9 +103,20 @@ class Queued(OnDask):
             note += f", {waiting} jobs waiting to start"
         return f"{note}; {self._trouble.splitlines()[-1]}" if self._trouble else note
 
+    def _lose(self, jobs: list[str]) -> None:
+        self._drop(jobs)
+        self._futile += len(jobs)
+        if self._futile >= max(FUTILE_JOBS, 4 * self.size // self.settings.cores):
+            raise RunError(
+                f"{self._futile} worker jobs in a row ended with no result. Raise cluster.walltime "
+                f"or cluster.memory. Job {jobs[-1]}: {scripts.log_tail(self._folder.logs, jobs[-1])}"
+            )
+
     def _drop(self, jobs: list[str]) -> None:
-        schedulers.cancel(self.kind, jobs)
-        self._folder.forget(jobs)
+        # A busy scheduler must not end the run. The record then stays, for `simstudy cancel`.
+        with suppress(RunError):
+            schedulers.cancel(self.kind, jobs)
+            self._folder.forget(jobs)
         for job in jobs:
             del self._jobs[job]
 

@@ -75,7 +75,7 @@ def apply(config: dict[str, Any], override: Override) -> None:
     *path, last = names = override.key.split(".")
     entries = config.get(names[0])
     if names[0] in ("grid", "fit") and path and not override.sign:
-        whole_model = names[0] == "fit" and len(names) == 2
+        whole_model = names[0] == "fit" and len(names) == 2 and override.value is not None
         if isinstance(entries, dict | None) and names[1] not in (entries or ()) and not whole_model:
             what = "factor" if names[0] == "grid" else "model"
             error = unknown(what, names[1], entries or ())

@@ -1,7 +1,6 @@
 """The loop that feeds workers and stores what they return."""
 
 import time
-from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Protocol
@@ -69,26 +68,26 @@ class Driver:
 
     def run(self, stored: Stored) -> None:
         """Computes what is missing."""
-        while self._round(wanted(self.study, self.store, stored, self.share), stored):
-            if self.study.precision is None:
-                return
-            stored = self.store.scan()
+        with Progress(self.study.name, self.shown) as progress:
+            while self._round(stored, progress) and self.study.precision:
+                stored = self.store.scan()
 
-    def _round(self, wanted: Mapping[str, range], stored: Stored) -> bool:
-        schedule = Schedule(self.study, wanted, stored)
+    def _round(self, stored: Stored, progress: Progress) -> bool:
+        goals = wanted(self.study, self.store, stored, self.share)
+        schedule = Schedule(self.study, goals, stored)
         if not schedule:
             return False
-        total = sum(len(r) * len(self.study.conditions[name].fit) for name, r in wanted.items())
+        total = sum(len(r) * len(self.study.conditions[name].fit) for name, r in goals.items())
         self.workers.start(self.study, schedule.n_left)
+        progress.expect(total - schedule.n_left, total)
         running: dict[Future[Results], Batch] = {}
-        with Progress(self.study.name, total - schedule.n_left, total, self.shown) as progress:
-            try:
-                while schedule or running:
-                    self._step(schedule, running, progress)
-            finally:
-                for future in running:
-                    future.cancel()
-                self.store.flush()
+        try:
+            while schedule or running:
+                self._step(schedule, running, progress)
+        finally:
+            for future in running:
+                future.cancel()
+            self.store.flush()
         return True
 
     def _step(
@@ -99,8 +98,9 @@ class Driver:
             raise RunError("the run was cancelled.")
         if time.monotonic() > self.deadline:
             raise OutOfTime("the job is about to reach its walltime.")
-        while schedule and len(running) < workers.capacity:
-            batch = schedule.take(max(workers.slots, 1))
+        while len(running) < workers.capacity and (
+            batch := schedule.take(max(workers.slots, 1), idle=not running)
+        ):
             running[workers.submit(batch)] = batch
         for future in wait(running, timeout=0.25, return_when=FIRST_COMPLETED).done:
             if results := self._collect(future, running.pop(future), schedule):
@@ -117,8 +117,7 @@ class Driver:
         try:
             return self.workers.result(future)
         except WorkersLost:
-            if len(batch.units) > 1 or len(batch.units[0].models) > 1:
-                schedule.isolate(batch.units)
+            if schedule.try_again(batch.units):
                 return None
         collector = Collector(batch)
         collector.fail_current(

@@ -17,36 +17,45 @@ def say(text: str) -> None:
 
 
 class Progress:
-    def __init__(self, name: str, done: int, total: int, shown: bool = True) -> None:
-        self.name, self.done, self.total, self.shown = name, done, total, shown
-        self.failed = 0
+    """Says nothing until it is told what to `expect`, which it can be more than once."""
+
+    def __init__(self, name: str, shown: bool = True) -> None:
+        self.name, self.shown = name, shown
+        self.done = self.total = self.failed = 0
         self._started = self._last_result = time.monotonic()
-        self._next_line = self._started + 2
+        self._next_show = self._started + 2
         self._bar: Any = None
 
     def __enter__(self) -> Self:
-        if self.shown and sys.stderr.isatty():
-            from rich import progress
-            from rich.console import Console
-
-            self._bar = progress.Progress(
-                progress.BarColumn(bar_width=24),
-                progress.TextColumn("{task.description}", markup=False),
-                console=Console(stderr=True),
-                auto_refresh=False,
-                transient=True,
-            )
-            self._task = self._bar.add_task(self._line(), total=self.total, completed=self.done)
-            self._bar.start()
-        elif self.shown:
-            say(self._line())
         return self
 
     def __exit__(self, *error: object) -> None:
         if self._bar:
             self._bar.stop()
-        if self.shown:
+        if self.shown and self.total:
             say(f"{self._line()}, in {duration(time.monotonic() - self._started)}")
+
+    def expect(self, done: int, total: int) -> None:
+        first, self.done, self.total = not self.total, done, total
+        if first and self.shown and sys.stderr.isatty():
+            self._start_bar()
+        elif first and self.shown:
+            say(self._line())
+
+    def _start_bar(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self._bar = progress.Progress(
+            progress.BarColumn(bar_width=24),
+            progress.TextColumn("{task.description}", markup=False),
+            console=Console(stderr=True),
+            auto_refresh=False,
+            transient=True,
+        )
+        self._task = self._bar.add_task(self._line(), total=self.total, completed=self.done)
+        self._bar.start()
+        self._next_show = 0.0
 
     def advance(self, fits: int, failed: int) -> None:
         self.done += fits
@@ -54,9 +63,7 @@ class Progress:
         self._last_result = time.monotonic()
 
     def due(self) -> bool:
-        return self.shown and time.monotonic() >= (self._next_bar if self._bar else self._next_line)
-
-    _next_bar = 0.0
+        return self.shown and time.monotonic() >= self._next_show
 
     def show(self, seconds_left: float | None, note: str) -> None:
         now = time.monotonic()
@@ -68,11 +75,12 @@ class Progress:
         if now - self._last_result > QUIET_SECONDS:
             line += f"; no result for {duration(now - self._last_result)}"
         if self._bar:
-            self._bar.update(self._task, description=line, completed=self.done, refresh=True)
+            counts = {"completed": self.done, "total": self.total}
+            self._bar.update(self._task, description=line, refresh=True, **counts)
+            self._next_show = now + 0.25
         else:
             say(line)
-        self._next_bar = now + 0.25
-        self._next_line = now + min(max(5.0, (now - self._started) / 5), 300.0)
+            self._next_show = now + min(max(5.0, (now - self._started) / 5), 300.0)
 
     def _line(self) -> str:
         failed = f", {self.failed:,} failed" if self.failed else ""

@@ -8,7 +8,7 @@ from simstudy.study.batches import Batch, Results, Unit
 from simstudy.study.design import Study
 from simstudy.study.store import Stored
 
-BATCH_SECONDS = 0.5  # a Dask task costs milliseconds, and a kill loses a batch
+BATCH_SECONDS = 1.0  # a Dask task costs milliseconds, and a kill loses a batch
 BATCHES_A_SECOND = 25  # with many workers, batches grow so that the driver keeps up
 MOST_UNITS = 2000
 
@@ -37,7 +37,9 @@ class Schedule:
                 self.fits_left[name] = count
                 self._waiting.append((name, self._units(name, replications, stored)))
         self.n_left = self._n_waiting = self.fits_left.total()
-        self._suspects: list[Unit] = []
+        self._singles: list[Unit] = []  # the fits of batches whose workers were lost
+        self._suspects: list[Unit] = []  # those that were lost singly too
+        self._tried_alone: set[Unit] = set()
         self._pace: dict[str, float] = {}  # seconds a fit in each condition's latest batch
         self._latest_pace: float | None = None
         self._seconds: dict[str, float] = defaultdict(float)
@@ -52,20 +54,28 @@ class Schedule:
     def __bool__(self) -> bool:
         return self._n_waiting > 0
 
-    def take(self, slots: int) -> Batch:
+    def take(self, slots: int, idle: bool) -> Batch | None:
+        """The next batch, unless there is none, or it has to wait until the workers are `idle`."""
         seconds = max(BATCH_SECONDS, slots / BATCHES_A_SECOND)
-        units = [self._suspects.pop()] if self._suspects else self._fill(seconds, slots)
+        units = [self._singles.pop()] if self._singles else self._fill(seconds, slots)
+        if not units and idle and self._suspects:
+            units = [self._suspects.pop()]
+            self._tried_alone.update(units)
+        if not units:
+            return None
         self._n_waiting -= sum(len(unit.models) for unit in units)
         return Batch.of(self._study, units, budget=2 * seconds)
 
     def _fill(self, seconds: float, slots: int) -> list[Unit]:
         # Batches shrink towards the end, so that the workers finish together.
         fair_share = self._n_waiting / (2 * slots) if slots > 1 else self._n_waiting
+        shortest = seconds / 16
         units: list[Unit] = []
         while self._waiting and seconds > 0 and fair_share > 0 and len(units) < MOST_UNITS:
             name, waiting = self._waiting.popleft()
             pace = self._pace.get(name, self._latest_pace) or seconds
             n_models = len(self._study.conditions[name].fit)
+            fair_share = max(fair_share, shortest / pace)
             size = max(1, int(min(seconds / pace, fair_share) / n_models))
             size = min(size, MOST_UNITS - len(units))
             taken = list(islice(waiting, size))
@@ -90,11 +100,18 @@ class Schedule:
             self._n_waiting += len(unit.models)
         self._waiting += ((name, iter(units)) for name, units in by_condition.items())
 
-    def isolate(self, units: list[Unit]) -> None:
-        """Hands these out again one fit at a time, to find the one that takes its worker down."""
-        singles = [unit._replace(models=(model,)) for unit in units for model in unit.models]
-        self._suspects += singles
+    def try_again(self, lost: list[Unit]) -> bool:
+        """Takes back a batch whose workers were lost. False once it is the one fit to blame.
+
+        Dask blames every task that a lost worker held. So the fits go out again singly, and those
+        that are lost again go out last, each with nothing else under way.
+        """
+        if lost[0] in self._tried_alone:
+            return False
+        singles = [unit._replace(models=(model,)) for unit in lost for model in unit.models]
+        (self._singles if len(singles) > 1 else self._suspects).extend(singles)
         self._n_waiting += len(singles)
+        return True
 
     def seconds_left(self) -> float | None:
         """Of one worker's time."""

@@ -1,0 +1,111 @@
+"""Every scheduler's scripts, and the reading of its answers. No scheduler is needed."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import simstudy
+from simstudy.clusters import schedulers, scripts, settings
+
+SITE = {"cores": 4, "memory": "1GB", "walltime": "1-01:30:00", "queue": "long", "account": "lab"}
+DIRECTIVES = {
+    "slurm": ["-p long", "-A lab", "--cpus-per-task=4", "--mem=4G", "-t 25:30:00", "--array=1-3"],
+    "pbs": ["-q long", "-A lab", "ncpus=4:mem=4096MB", "walltime=25:30:00", "-J 1-3"],
+    "sge": ["-q long", "-P lab", "-pe smp 4", "mem_free=1024M", "h_rt=25:30:00", "-t 1-3"],
+    "lsf": ["-q long", '-P "lab"', "-n 4", "span[hosts=1]", "-W 25:30", "array[1-3]"],
+    "htcondor": ["accounting_group = lab", "MY.DaskWorkerCores = 4", "Queue 3"],
+}
+# What each prints on a submission, and a listing in which job 12 runs and job 13 waits.
+ANSWERS = {
+    "slurm": ("12;cluster", "11,COMPLETING\n12,RUNNING\n13,PENDING"),
+    "pbs": (
+        "12.server",
+        "Job ID Username Queue Jobname SessID NDS TSK Memory Time S Time\n"
+        "11.server me workq simstudy-w* 4000 1 1 2gb 01:00 E 00:59\n"
+        "12.server me workq simstudy-w* 4001 1 1 2gb 01:00 R 00:02\n"
+        "13.server me workq simstudy-w*   -- 1 1 2gb 01:00 Q   -- ",
+    ),
+    "sge": (
+        "12.1-3:1",
+        "job-ID prior name user state submit/start at queue slots\n"
+        "  11 0.5 simstudy-w me dr 01/02/2027 10:00:00 all.q@node 1\n"
+        "  12 0.5 simstudy-w me r  01/02/2027 10:00:00 all.q@node 1\n"
+        "  13 0.0 simstudy-w me qw 01/02/2027 10:00:00            1",
+    ),
+    "lsf": (
+        "Job <12> is submitted to queue <normal>.",
+        "JOBID USER STAT QUEUE\n11 me DONE normal\n12 me RUN normal\n13 me PEND normal",
+    ),
+    "htcondor": ("Submitting job(s).\n1 job(s) submitted to cluster 12.", "11 4\n12 2\n13 1"),
+}
+
+
+def script(kind, *arguments, tasks=1, **keys):
+    checked = settings.checked({"kind": kind, **keys})
+    return scripts.script(checked, "array", "module", *arguments, tasks=tasks)
+
+
+@pytest.mark.parametrize("kind", settings.QUEUES)
+def test_a_script_asks_for_what_was_set(kind):
+    text = script(kind, tasks=3, **SITE)
+    assert [directive for directive in DIRECTIVES[kind] if directive not in text] == []
+
+
+@pytest.mark.parametrize("kind", settings.QUEUES)
+def test_the_schedulers_answers_are_read(kind, monkeypatch):
+    scheduler = schedulers.SCHEDULERS[kind]
+    for line, answer in zip((scheduler.submit, scheduler.listing), ANSWERS[kind], strict=True):
+        program = Path(line.split()[0])
+        program.write_text(f"#!/bin/sh\ncat <<'END'\n{answer}\nEND\n")
+        program.chmod(0o700)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
+    assert schedulers.submit(kind, Path("toy.yaml").absolute()) == "12"
+    assert schedulers.queue(kind) == {"12": ["running"], "13": ["queued"]}
+
+
+def test_directives_are_added_and_dropped():
+    lines = script("slurm", directives=["--qos=high", "#SBATCH -C avx"], drop="--mem").splitlines()
+    assert {"#SBATCH --qos=high", "#SBATCH -C avx"} <= set(lines)
+    assert not any("--mem" in line for line in lines)
+
+
+@pytest.mark.parametrize("kind", ["slurm", "pbs", "sge", "lsf"])
+def test_a_path_reaches_the_job_as_it_is(kind):
+    Path("my python").write_text(
+        f"#!{sys.executable}\nimport json, sys\nprint(json.dumps(sys.argv[-1]))"
+    )
+    Path("my python").chmod(0o700)
+    path = 'it\'s "a" $(echo run); `echo` #folder'
+    text = script(kind, path, python="./my python")
+    assert json.loads(subprocess.check_output(["bash", "-c", text])) == path
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"queue": "short\necho hello"},
+        {"account": "lab; echo hello"},
+        {"queue": "--wrap=x"},
+        {"directives": ["--qos=high\necho hello"]},
+        {"memory": "2GB\necho hello"},
+        {"memory": 2000},
+        {"walltime": 5400},
+    ],
+)
+def test_a_value_cannot_become_a_script_line(keys):
+    with pytest.raises(simstudy.InputError, match=f"cluster.{next(iter(keys))}"):
+        script("slurm", **keys)
+
+
+def test_a_dry_run_shows_the_scripts_and_the_cost_and_stores_nothing(monkeypatch):
+    monkeypatch.setenv("TOY_PAUSE", "0.05")
+    text = simstudy.dry_run("toy.yaml", "cluster=pbs", replications=36_000, submit=True)
+    assert "#PBS -N simstudy-driver" in text and "Each of 10 worker jobs" in text
+    assert "72,000 fits to do" in text
+    assert float(re.search(r"([\d.]+) core-hours", text)[1]) >= 1
+    assert not Path("runs").exists()

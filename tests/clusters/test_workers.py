@@ -1,0 +1,109 @@
+"""Real worker processes: on this machine, and on a Dask cluster that the user has."""
+
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import dask
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+from toy_study import DINA, assert_same_rows, rows, run, troubled
+
+import simstudy
+from simstudy.clusters.on_dask import DASK_CONFIG
+
+ABOVE = 2.5  # one of the toy study's data sets starts above this
+
+
+@pytest.fixture(scope="module")
+def local():
+    with simstudy.cluster("local", workers=2) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
+    with (
+        dask.config.set(DASK_CONFIG | {"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def assert_only_the_troubled_failed(message, above):
+    """Against a run in which nothing goes wrong."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TOY_CURED", "1")
+        sound = run(fit=troubled("raise"), out="sound").estimates
+    guilty = sound.query(f"parameter == 'first' and estimate > {above}")
+    fits, keys = rows("run", "fits"), ["condition", "replication", "model"]
+    failed = fits[fits["status"] == "failed"]
+    assert len(fits) == 40 and len(guilty) > 0
+    assert failed[keys].values.tolist() == guilty[keys].values.tolist()
+    assert failed["message"].str.contains(message).all()
+
+
+def test_two_workers_give_the_serial_numbers(local):
+    keys = {"study": "quickstart", "replications": 2, "generate": {"n_persons": 300}}
+    assert "failed" not in set(run(cluster=local, **keys).fits["status"])
+    run(out="serial", **keys)
+    assert_same_rows("run", "serial")
+
+
+def test_the_local_cluster_speaks_only_tls_on_loopback():
+    before = {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
+    with simstudy.cluster("local", workers=1) as cluster:
+        run(cluster=cluster)
+        ports = {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
+        servers = [cluster.scheduler.address, *cluster.scheduler.workers]
+        assert {f"tls://{ip}:{port}" for ip, port in ports - before} == set(servers)
+        assert {ip for ip, _ in ports - before} == {"127.0.0.1"}
+        for address in ports - before:
+            with socket.create_connection(address, timeout=30) as plain:
+                plain.sendall(b"GET /health HTTP/1.0\r\n\r\n")
+                with suppress(ConnectionResetError):
+                    assert not plain.recv(100).startswith(b"HTTP")
+
+
+@pytest.mark.parametrize(
+    ("trouble", "timeout", "message"),
+    [("hang", 1, "timed out after 1 s"), ("crash", None, "killed its worker process 3 times")],
+)
+def test_a_fit_that_hangs_or_crashes_fails_alone(local, trouble, timeout, message):
+    run(cluster=local, fit=troubled(trouble, ABOVE), timeout=timeout)
+    assert_only_the_troubled_failed(message, ABOVE)
+
+
+def test_a_serial_fit_times_out():
+    run(fit=troubled("sleep", ABOVE), timeout=0.5)
+    assert_only_the_troubled_failed("timed out", ABOVE)
+
+
+def test_a_script_with_no_main_guard_runs_its_own_function_with_one_blas_thread(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
+    Path("script.py").write_text(
+        "import simstudy, threadpoolctl\n"
+        "def threads(data, rng):\n"
+        "    return {'n': max(pool['num_threads'] for pool in threadpoolctl.threadpool_info())}\n"
+        "simstudy.run('toy.yaml', 'cluster.workers=1', fit={'mean': threads}, out='run')\n"
+    )
+    subprocess.run([sys.executable, "script.py"], check=True, timeout=120)
+    assert set(rows("run", "estimates")["estimate"]) == {1}
+
+
+def test_an_existing_cluster_by_client_and_by_address(client):
+    run(study=DINA, out="serial")
+    run(study=DINA, cluster=client, replications=2)
+    run(study=DINA, cluster={"kind": "dask", "address": client.scheduler.address})
+    assert_same_rows("run", "serial")
+    assert client.submit(abs, -1).result() == 1
+
+
+def test_a_fit_that_takes_its_dask_worker_down_fails_alone(client):
+    run(cluster=client, fit=troubled("kill_worker", ABOVE))
+    assert_only_the_troubled_failed("every worker that tried this replication was lost", ABOVE)

@@ -1,0 +1,148 @@
+"""Whatever happens to a run, running it again gives the rows of an undisturbed one."""
+
+import errno
+import itertools
+import json
+import os
+import random
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from toy_study import (
+    TABLES,
+    assert_same_rows,
+    command,
+    n_stored,
+    rows,
+    run,
+    troubled,
+    wait_for,
+    write_toy,
+)
+
+import simstudy
+from simstudy.api import running
+from simstudy.study import schedule, store
+
+LONG = "replications=150"
+TWO_WORKERS = ("run", "toy.yaml", LONG, "out=run", "cluster.workers=2")
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    write_toy(folder)
+    return run(LONG, study=folder / "toy.yaml", out=folder / "run").path
+
+
+@pytest.fixture
+def driver():
+    """A run of a minute's work that has stored something."""
+    with command(*TWO_WORKERS, pause=0.4) as process:
+        wait_for(lambda: n_stored("run") or process.poll() is not None)
+        yield process
+        process.kill()
+
+
+def gone(processes):
+    return not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in processes)
+
+
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
+)
+def test_a_stopped_driver_leaves_no_worker_and_continues(driver, undisturbed, number, status):
+    workers, before = psutil.Process(driver.pid).children(), n_stored("run")
+    time.sleep(random.Random(number).random() / 2)
+    os.killpg(driver.pid, number)
+    _, errors = driver.communicate(timeout=60)
+    assert driver.returncode == status and "Traceback" not in errors
+    assert len(workers) == 2 and wait_for(lambda: gone(workers))
+    assert simstudy.status("run").state == "stopped" and n_stored("run") >= before
+    run(LONG)
+    assert_same_rows("run", undisturbed)
+
+
+def test_a_killed_worker_is_replaced(undisturbed):
+    with command(*TWO_WORKERS, pause=0.015) as process:
+        wait_for(lambda: n_stored("run"))
+        psutil.Process(process.pid).children()[0].kill()
+        process.communicate(timeout=120)
+    assert process.returncode == 0
+    assert_same_rows("run", undisturbed)
+
+
+def test_a_second_driver_is_refused_and_cancel_stops_the_first(driver, undisturbed):
+    with pytest.raises(simstudy.InputError, match=f"in use by process {driver.pid}"):
+        run(LONG)
+    state = simstudy.status("run")
+    assert state.state == "running" and state.seconds_left > 0
+    assert "stop" in simstudy.cancel("run")
+    assert "cancelled" in driver.communicate(timeout=60)[1]
+    run(LONG)
+    assert_same_rows("run", undisturbed)
+
+
+def test_a_driver_on_another_host_holds_the_folder_until_its_record_is_stale():
+    run()
+    record = Path("run/.work/driver.owner")
+    owner = {"host": "elsewhere", "pid": 1, "workers": 1, "folder": str(Path("run").resolve())}
+    record.write_text(json.dumps(owner))
+    with pytest.raises(simstudy.InputError, match="process 1 on elsewhere"):
+        run("replications=11")
+    os.utime(record, (0, 0))
+    assert len(run("replications=11").fits) == 22
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("size", [0, 200, None])
+def test_a_truncated_or_missing_file_is_recomputed(undisturbed, table, size):
+    shutil.copytree(undisturbed, "run")
+    file = next(Path("run", table).iterdir())
+    file.unlink() if size is None else os.truncate(file, size)
+    assert simstudy.status("run").state == "stopped"
+    run(LONG)
+    assert_same_rows("run", undisturbed)
+
+
+def test_a_part_that_was_copied_counts_once(undisturbed):
+    shutil.copytree(undisturbed, "run")
+    for table in TABLES:
+        shutil.copy(min(Path("run", table).iterdir()), Path("run", table, "copy.parquet"))
+    run(LONG)
+    assert_same_rows("run", undisturbed)
+
+
+def test_a_disk_that_fills_at_any_write(monkeypatch):
+    """Nothing more is written from then on, so this is also a kill between any two files."""
+    monkeypatch.setattr(running, "finished", lambda *_: None)  # the tables take the time
+    monkeypatch.setattr(schedule, "MOST_UNITS", 3)
+    monkeypatch.setattr(store, "PART_ROWS", 20)
+    monkeypatch.setattr(store.Store, "flush_if_due", store.Store.flush)
+    keys = {"fit": troubled("raise", 0), "grid": {"n": [10]}}
+    run(replications=4, out="start", **keys)
+    assert "failed" in set(rows("start", "fits")["status"])
+    monkeypatch.setenv("TOY_CURED", "1")
+    run(out="undisturbed", **keys)
+
+    def fsync(_):
+        if next(writes) >= room:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    for failing in itertools.count():
+        out = shutil.copytree("start", f"run{failing}")
+        writes, room = itertools.count(), failing
+        try:
+            run(out=out, retry=True, **keys)
+            break
+        except simstudy.RunError as error:
+            assert "No space left on device" in str(error)
+        room = float("inf")
+        run(out=out, retry=True, **keys)
+        assert_same_rows(out, "undisturbed")
+    assert failing > 12
