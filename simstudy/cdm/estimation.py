@@ -31,6 +31,9 @@ class Maximum(NamedTuple):
 
 @cache
 def _threads() -> ThreadpoolController:
+    # Once glibc has freed a block this large it reuses smaller ones (mallopt(3), M_MMAP_THRESHOLD).
+    # Otherwise each temporary array is mapped afresh, and page faults take a quarter of the time.
+    np.empty(30_000_000, dtype=np.uint8)
     return ThreadpoolController()
 
 

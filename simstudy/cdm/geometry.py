@@ -45,11 +45,11 @@ class Metric:
     blocks: dict[tuple[int, int], np.ndarray]  # span -> (batch, blocks, m, m); overrides `diagonal`
 
     @classmethod
-    def inverse_of(cls, pieces: Sequence[np.ndarray]) -> "Metric":
+    def inverse_of(cls, pieces: Sequence[np.ndarray], relative_ridge: float = 1e-12) -> "Metric":
         diagonals, blocks, start = [], {}, 0
         for information in pieces:
             if information.ndim == 4:
-                ridge = RIDGE + 1e-12 * information
+                ridge = RIDGE + relative_ridge * information
                 inverse = np.linalg.inv(information + ridge * np.eye(information.shape[-1]))
                 diagonal = inverse.diagonal(axis1=2, axis2=3).reshape(len(inverse), -1)
                 blocks[start, start + diagonal.shape[1]] = inverse
@@ -76,6 +76,14 @@ class Metric:
             for span, inverse in self.blocks.items()
         }
         return Metric(np.where(chosen[:, None], self.diagonal, other.diagonal), blocks)
+
+    def root(self) -> np.ndarray:
+        """A matrix R for which R·Rᵀ is the first member's metric."""
+        root = np.diag(np.sqrt(self.diagonal[0]))
+        for (start, stop), inverse in self.blocks.items():
+            places = np.arange(start, stop).reshape(inverse.shape[1:3])
+            root[places[:, :, None], places[:, None, :]] = np.linalg.cholesky(inverse[0])
+        return root
 
     def square(self, member: int, where: slice, vector: int, width: int) -> np.ndarray:
         """The (width, width) part for one vector of a `Limits`."""

@@ -4,18 +4,22 @@ Directions in which the estimate lies on a boundary are held fixed. What rests o
 direction that the data do not identify, has no standard error.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from simstudy.cdm.geometry import Metric
+from simstudy.cdm.information import Differences
+from simstudy.cdm.louis import Louis
 from simstudy.cdm.model import Model
 from simstudy.cdm.sample import Sample
 
 Kind = Literal["observed", "outer_product"]
 MAX_PARAMETERS = 2500
-STEP = 1e-5  # for differences, in complete-data standard errors of one person
+STEP = 1e-6  # for differences, in complete-data standard errors of one person
 # Thresholds on the share of the complete-data information that the responses keep.
 UNIDENTIFIED = 1e-7
 WEAK = 1e-3
@@ -26,54 +30,6 @@ class Identification(NamedTuple):
     n_directions: int  # free directions off the boundary; the rank if all is identified
     unidentified: np.ndarray  # flags for the quantities asked about
     weak: np.ndarray
-
-
-def row_scores(
-    model: Model, x: np.ndarray, sample: Sample, steps: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yields (pooled rows, their weights, their log-likelihood's gradients), block by block.
-
-    Item scores are exact. The rest are central differences of sizes `steps`, for which attribute
-    parameters need no new likelihoods.
-    """
-    x_items = model.split(x[None])[0]
-    items = model.items.likelihood(x_items, model.cells, sample, np.float64)
-    exact = model.items.size * model.items.plain
-    shifts = np.eye(model.size)[exact:] * steps
-    points = np.stack([x + shifts, x - shifts], axis=1).reshape(-1, model.size)
-    own = 2 * (model.items.size - exact)
-    moved = [
-        model.items.likelihood(model.split(point[None])[0], model.cells, sample, np.float64)
-        for point in points[:own]
-    ]
-    for panel in sample.panels:
-        n_groups, nodes = len(panel.sizes), items.node_weights
-        prior = model.prior(x[None], panel.covariates)
-        rows_cost = panel.blocks[0].weights.size * model.items.n_nodes
-        beyond = model.attributes.costs[0] + model.n_sets * (
-            1 + (model.n_occasions > 1) * model.row_cost
-        )
-        batch = max(1, 1_000_000 // (n_groups * model.attributes.costs[1] + rows_cost * beyond))
-        starts = range(own, len(points), batch)
-        for rows in panel.blocks:
-            found = []
-            for other in moved:
-                flat, scales = model.likelihood(other, panel, rows)
-                found.append(
-                    model.marginal(prior, model.by_occasion(flat, n_groups), scales, nodes)[0]
-                )
-            flat, scales = model.likelihood(items, panel, rows)
-            view = model.by_occasion(flat, n_groups)
-            for start in starts:
-                other_prior = model.prior(points[start : start + batch], panel.covariates)
-                found.append(model.marginal(other_prior, view, scales, nodes)[0])
-            values = np.concatenate([np.zeros((0, rows.weights.size)), *found])
-            scores = ((values[::2] - values[1::2]) / (2 * steps[exact:, None])).T
-            if exact:
-                model.marginal(prior, view, scales, nodes)[1](np.ones(rows.weights.shape))
-                by_occasion = items.scores(flat).reshape(model.n_occasions, -1, exact)
-                scores = np.hstack([by_occasion.sum(axis=0), scores])
-            yield rows.index.ravel(), rows.weights.ravel(), scores
 
 
 class Inference:
@@ -96,70 +52,47 @@ class Inference:
         )
 
     @cached_property
-    def _complete(self) -> np.ndarray:
-        """The complete-data information, as one matrix."""
+    def _complete(self) -> Metric:
         found = self.model.evaluate(self.x[None], self.sample, self.prior_weight, informed=True)
-        matrix, start = np.zeros((self.model.size, self.model.size)), 0
-        for piece in found.information:
-            for block in piece[0] if piece.ndim == 4 else [np.diag(piece[0])]:
-                matrix[start : start + len(block), start : start + len(block)] = block
-                start += len(block)
-        return matrix + np.diag(1e-6 * matrix.diagonal() + 1e-6)
+        return Metric.inverse_of(found.information, relative_ridge=1e-4)
 
     @cached_property
     def steps(self) -> np.ndarray:
-        return STEP * np.sqrt(self.n_persons / np.maximum(self._complete.diagonal(), 1))
+        return STEP * np.sqrt(self.n_persons * np.minimum(self._complete.diagonal[0], 1))
 
     @cached_property
     def basis(self) -> np.ndarray:
         """(parameters, free directions), orthonormal in the complete-data information."""
         x_items, x_attributes = self.model.split(self.x)
-        held = [
-            np.pad(self.model.items.held(x_items), ((0, 0), (0, len(x_attributes)))),
-            np.pad(self.model.attributes.held(x_attributes), ((0, 0), (len(x_items), 0))),
-        ]
-        whitening = np.linalg.inv(np.linalg.cholesky(self._complete)).T
-        rows = np.vstack(held) @ whitening
+        whitening = self._complete.root()
+        of_items, of_attributes = np.split(whitening, [len(x_items)])
+        held = self.model.items.held(x_items), self.model.attributes.held(x_attributes)
+        rows = np.vstack([held[0] @ of_items, held[1] @ of_attributes])
         if not len(rows):
             return whitening
         _, sizes, directions = np.linalg.svd(rows / np.linalg.norm(rows, axis=1, keepdims=True))
         return whitening @ directions[(sizes > 1e-8).sum() :].T
 
     @cached_property
-    def outer_product(self) -> np.ndarray:
-        """Σ score·scoreᵀ over persons, (parameters, parameters)."""
-        matrix = np.zeros((self.model.size, self.model.size))
-        for _, weights, scores in row_scores(self.model, self.x, self.sample, self.steps):
-            scores *= np.sqrt(weights)[:, None]
-            matrix += scores.T @ scores
-        return matrix
+    def _information(self) -> Differences:
+        method = Louis if Louis.suits(self.model) else Differences
+        return method(self.model, self.x, self.sample, self.prior_weight, self.steps)
 
     @cached_property
-    def observed(self) -> np.ndarray:
-        """Minus the objective's Hessian in the basis, by differences of the exact gradient."""
-        lengths = 0.02 / (np.abs(self.basis) / self.steps[:, None]).max(axis=0)
-        points = np.vstack([self.x, self.x + (self.basis * lengths).T])
-        gradients = self.model.evaluate(points, self.sample, self.prior_weight).gradient
-        matrix = (gradients[0] - gradients[1:]) @ self.basis / lengths[:, None]
-        return (matrix + matrix.T) / 2
+    def _of_scores(self) -> "_Spectrum":
+        return _Spectrum(self.basis.T @ self._information.outer_product @ self.basis, self.basis)
 
     @cached_property
-    def _score_spectrum(self) -> tuple[np.ndarray, np.ndarray]:
-        shares, directions = np.linalg.eigh(self.basis.T @ self.outer_product @ self.basis)
-        return shares, self.basis @ directions
-
-    @cached_property
-    def _observed_spectrum(self) -> tuple[np.ndarray, np.ndarray]:
-        shares, directions = np.linalg.eigh(self.observed)
-        return shares, self.basis @ directions
+    def _observed(self) -> "_Spectrum":
+        matrix = self._information.observed(self.basis)
+        return _Spectrum((matrix + matrix.T) / 2, self.basis)
 
     def _spectrum(self, kind: Kind) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Shares of information, their directions, and which of them count as none."""
-        shares, directions = self._score_spectrum
-        n_null = int((shares < UNIDENTIFIED).sum())
-        if kind == "observed":
-            # Off the exact maximum a flat ridge has some curvature, so the scores count the nulls.
-            shares, directions = self._observed_spectrum
+        # Off the exact maximum a flat ridge has some curvature, so the scores count the nulls.
+        n_null = self._of_scores.n_null
+        spectrum = self._observed if kind == "observed" else self._of_scores
+        shares, directions = spectrum.eigen if n_null or not spectrum.strong else spectrum.factors
         return shares, directions, (np.arange(len(shares)) < n_null) | (shares < UNIDENTIFIED)
 
     def jacobian(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -167,11 +100,6 @@ class Inference:
         shifts = np.diag(self.steps)
         values = function(np.vstack([self.x + shifts, self.x - shifts]))
         return (values[: len(shifts)] - values[len(shifts) :]).T / (2 * self.steps)
-
-    def covariance(self, kind: Kind = "observed") -> np.ndarray:
-        """Of the parameter vector, leaving out the directions without information."""
-        shares, directions, null = self._spectrum(kind)
-        return (directions[:, ~null] / shares[~null]) @ directions[:, ~null].T
 
     def standard_errors(self, jacobian: np.ndarray, kind: Kind = "observed") -> np.ndarray:
         """By the delta method; NaN for what is not identified."""
@@ -181,11 +109,39 @@ class Inference:
         return np.where(_involved(squares, null, 1e-3), np.nan, errors)
 
     def identification(self, jacobian: np.ndarray) -> Identification:
+        if self._of_scores.strong:
+            none = np.zeros(len(jacobian), dtype=bool)
+            return Identification(self.basis.shape[1], self.basis.shape[1], none, none)
         shares, directions, null = self._spectrum("outer_product")
         squares = (jacobian @ directions) ** 2
         unidentified = _involved(squares, null, 1e-3)
         weak = _involved(squares, ~null & (shares < WEAK), 0.02) & ~unidentified
         return Identification(int((~null).sum()), len(null), unidentified, weak)
+
+
+class _Spectrum:
+    """An information matrix in a basis. Where no direction is weak, a Cholesky factor will do."""
+
+    def __init__(self, matrix: np.ndarray, basis: np.ndarray) -> None:
+        self.matrix, self.basis, self.strong = matrix, basis, False
+        with suppress(np.linalg.LinAlgError):
+            np.linalg.cholesky(matrix - WEAK * np.eye(len(matrix)))
+            self.strong = True
+
+    @property
+    def n_null(self) -> int:
+        return 0 if self.strong else int((self.eigen[0] < UNIDENTIFIED).sum())
+
+    @cached_property
+    def eigen(self) -> tuple[np.ndarray, np.ndarray]:
+        shares, directions = np.linalg.eigh(self.matrix)
+        return shares, self.basis @ directions
+
+    @cached_property
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Directions with one unit of information each."""
+        root = np.linalg.cholesky(self.matrix)
+        return np.ones(len(root)), np.linalg.solve(root, self.basis.T).T
 
 
 def _involved(squares: np.ndarray, directions: np.ndarray, share: float) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 FLOOR = 1e-6  # the likelihood keeps item probabilities this far from 0 and 1
 EDGE = 1e-4  # a probability this close to 0 or 1 is on the boundary, and is cut there for logs
-LARGEST_LOGIT = 25.0
+LARGEST_LOGIT = {4: 15, 8: 25}  # by bytes in a number: a probability must not round to 1
 
 Response = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # probability and its derivative
 
@@ -27,9 +27,8 @@ def logit(probability: np.ndarray) -> np.ndarray:
 
 
 def logistic(predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    probability = 1 / (
-        1 + np.exp(-np.minimum(np.maximum(predictor, -LARGEST_LOGIT), LARGEST_LOGIT))
-    )
+    reach = LARGEST_LOGIT[predictor.itemsize]
+    probability = 1 / (1 + np.exp(-np.minimum(np.maximum(predictor, -reach), reach)))
     return probability, probability * (1 - probability)
 
 
@@ -49,19 +48,23 @@ def noisy_logistic(sd: float) -> Response:
     """x -> E logistic(x + sd·ε) for ε ~ N(0, 1), by cubic Hermite interpolation (error < 1e-9)."""
     if sd == 0:
         return logistic
-    per_unit, reach = 32, int(LARGEST_LOGIT)
+    per_unit, end = 32, LARGEST_LOGIT[8]
     noise = np.linspace(-8, 8, 1 + 2 * int(16 * max(1.0, sd)))
     weights = np.exp(-(noise**2) / 2)
-    grid = np.arange(-reach * per_unit, reach * per_unit + 2) / per_unit
+    grid = np.arange(-end * per_unit, end * per_unit + 2) / per_unit
     value, slope = np.array(logistic(grid[:, None] + sd * noise)) @ (weights / weights.sum())
-    rise, start, end = np.diff(value), slope[:-1] / per_unit, slope[1:] / per_unit
-    table = np.array([value[:-1], start, 3 * rise - 2 * start - end, start + end - 2 * rise])
+    rise, first, last = np.diff(value), slope[:-1] / per_unit, slope[1:] / per_unit
+    table = np.array([value[:-1], first, 3 * rise - 2 * first - last, first + last - 2 * rise])
+    tables = {8: table, 4: table.astype(np.float32)}
 
     def response(predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        position = (np.fmin(np.fmax(predictor, -reach), reach) + reach) * per_unit
-        cell = position.astype(np.intp)
-        position -= cell
-        constant, linear, square, cube = table.take(cell, axis=1)
+        reach = LARGEST_LOGIT[predictor.itemsize]
+        position = np.fmin(np.fmax(predictor, -reach), reach)
+        position *= per_unit
+        whole = np.floor(position)
+        position -= whole
+        cell = (whole + end * per_unit).astype(np.intp)
+        constant, linear, square, cube = tables[predictor.itemsize].take(cell, 1, mode="wrap")
         cube *= position
         square += cube
         linear += square * position

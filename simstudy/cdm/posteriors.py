@@ -58,19 +58,24 @@ def _by_profile(model: Model, by_class: np.ndarray) -> np.ndarray:
     profiles, result = all_profiles(model.setting.n_attributes), 1.0
     for number, attributes in enumerate(model.attributes.sets):
         real = attributes[attributes >= 0]
-        own = (
-            by_class[..., number, :].reshape(*by_class.shape[:-2], 2 ** len(real), -1).sum(axis=-1)
-        )
+        split = 2 ** len(real), 2 ** (len(attributes) - len(real))
+        own = by_class[..., number, :].reshape(*by_class.shape[:-2], *split).sum(axis=-1)
         result = result * own[..., profile_index(profiles[:, real])]
     return np.asarray(result)
 
 
-def _blocks(model: Model, x: np.ndarray, sample: Sample) -> Iterator[Posteriors]:
-    """As `posteriors`, but by set and class: (n, T, B, C)."""
+def posteriors(
+    model: Model, x: np.ndarray, sample: Sample, with_likelihood: bool = True
+) -> Iterator[Posteriors]:
+    """Every pooled row's posterior and likelihood of each profile, a few rows at a time."""
     items = model.items.likelihood(model.split(x[None])[0], model.cells, sample, np.float64)
+    step = max(1, 2**21 // (model.n_occasions << model.setting.n_attributes))
 
     def by_row(view: np.ndarray, real: np.ndarray) -> np.ndarray:
-        summed = view[:, 0].reshape(*view[:, 0].shape[:-1], -1, model.items.n_nodes).sum(axis=-1)
+        """(n, T, B, C)."""
+        summed = view[:, 0]
+        if model.items.n_nodes > 1:
+            summed = summed.reshape(*summed.shape[:-1], -1, model.items.n_nodes).sum(axis=-1)
         return summed.transpose(2, 4, 0, 1, 3)[real]
 
     for panel in sample.panels:
@@ -78,20 +83,15 @@ def _blocks(model: Model, x: np.ndarray, sample: Sample) -> Iterator[Posteriors]
         for rows in panel.blocks:
             flat, scales = model.likelihood(items, panel, rows)
             view, real = model.by_occasion(flat, len(panel.sizes)), rows.weights > 0
-            likelihood = by_row(view, real)
-            likelihood /= likelihood.max(axis=-1, keepdims=True)
+            likelihood = np.empty((0, 1, model.n_sets, model.n_classes))
+            if with_likelihood:
+                likelihood = by_row(view, real)
+                likelihood *= model.attributes.members / likelihood.max(axis=-1, keepdims=True)
             model.marginal(prior, view, scales, items.node_weights)[1](np.ones(real.shape))
-            yield Posteriors(rows.index[real], rows.weights[real], likelihood, by_row(view, real))
-
-
-def posteriors(model: Model, x: np.ndarray, sample: Sample) -> Iterator[Posteriors]:
-    """Every pooled row's likelihood and posterior of each profile, a few rows at a time."""
-    step = max(1, 2**21 // (model.n_occasions << model.setting.n_attributes))
-    for block in _blocks(model, x, sample):
-        for start in range(0, len(block.rows), step):
-            rows, weights, likelihood, posterior = (part[start : start + step] for part in block)
-            likelihood = _by_profile(model, likelihood * model.attributes.members)
-            yield Posteriors(rows, weights, likelihood, _by_profile(model, posterior))
+            index, weights, posterior = rows.index[real], rows.weights[real], by_row(view, real)
+            for some in (slice(start, start + step) for start in range(0, len(index), step)):
+                by_profile = [_by_profile(model, part[some]) for part in (likelihood, posterior)]
+                yield Posteriors(index[some], weights[some], *by_profile)
 
 
 def classify(model: Model, x: np.ndarray, sample: Sample) -> Classification:
@@ -99,10 +99,12 @@ def classify(model: Model, x: np.ndarray, sample: Sample) -> Classification:
     mastery = np.empty((sample.n_rows, model.n_occasions, profiles.shape[1]))
     likeliest, confidence = np.empty(mastery.shape[:2], dtype=np.intp), np.empty(mastery.shape[:2])
     shares = np.zeros(len(profiles))
-    for rows, weights, _, posterior in posteriors(model, x, sample):
+    for rows, weights, _, posterior in posteriors(model, x, sample, with_likelihood=False):
         flat = posterior.reshape(-1, len(profiles))
+        best = flat.argmax(axis=1)
         mastery[rows] = (flat @ profiles).reshape(len(rows), model.n_occasions, -1)
-        likeliest[rows], confidence[rows] = posterior.argmax(axis=2), posterior.max(axis=2)
+        likeliest[rows] = best.reshape(len(rows), -1)
+        confidence[rows] = flat[np.arange(len(flat)), best].reshape(len(rows), -1)
         shares += weights.repeat(model.n_occasions) @ flat
     shape = (-1, model.setting.n_occasions)
     return Classification(

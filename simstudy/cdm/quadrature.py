@@ -9,7 +9,9 @@ from functools import cache
 import numpy as np
 
 REACH = 5.2  # nodes lie within this distance of 0
-SPACING = 1.3  # in standard deviations of the narrowest integrand; aliasing error about 2e-5
+# In standard deviations of the narrowest possible integrand, for one effect and for two. Halving
+# it moves the log-likelihood of 10,000 persons by less than 0.005.
+SPACING = (1.3, 1.75)
 
 Rule = tuple[int, ...]  # for each dimension, the number of nodes on either side of 0
 
@@ -35,7 +37,8 @@ def needed(loadings: np.ndarray, information: float) -> list[float]:
     """
     squares = loadings * loadings
     precision = 1 + information * (squares.sum(axis=1) + 2 * squares.max(axis=1)).max(axis=0)
-    return np.where(precision > 1, np.sqrt(precision) * (REACH / SPACING), 0).tolist()
+    per_unit = REACH / SPACING[len(precision) - 1]
+    return [per_unit * value**0.5 if value > 1 else 0 for value in precision.tolist()]
 
 
 def refined(rule: Rule, need: list[float]) -> Rule:

@@ -19,7 +19,7 @@ FEWEST_ROWS = 128  # matrix products are slow on fewer
 class Rows(NamedTuple):
     """A block: `n` pooled rows from each of a panel's G groups."""
 
-    design: np.ndarray  # (T·G·n, columns): right answers, then 1 or which items were answered
+    design: np.ndarray  # (features, T·G·n): right answers, then 1 or which items were answered
     weights: np.ndarray  # (G, n): persons in each row; 0 for padding
     index: np.ndarray  # (G, n): the pooled row
 
@@ -59,15 +59,18 @@ def arrange(
     weights = np.bincount(row_of).astype(float)
     rows = bits[person]
     if complete:
-        rows = np.concatenate([rows, np.ones((*rows.shape[:2], 1), dtype=bool)], axis=2)
+        n_items = rows.shape[2]  # products are a fifth faster on a multiple of 4, so zeros follow
+        extra = np.arange(min(4 - n_items % 4, n_items)) == 0
+        rows = np.concatenate([rows, np.broadcast_to(extra, (*rows.shape[:2], len(extra)))], axis=2)
     lengths = np.bincount(group[person])
     starts = np.cumsum(lengths) - lengths
     panels = []
-    for groups in _panels(lengths, max(1, 4 * BLOCK_CELLS // (row_cost + group_cost))):
+    for groups in _panels(lengths, row_cost, group_cost):
         blocks = list(_blocks(rows, weights, starts[groups], lengths[groups], row_cost))
         sizes = sum(block.weights.sum(axis=1) for block in blocks)
         panels.append(Panel(covariates[first[groups]], np.asarray(sizes), blocks))
-    return Sample(panels, row_of, len(person), complete, _proportions(panels, right.shape[2]))
+    proportions = _proportions(panels, right.shape[2], complete)
+    return Sample(panels, row_of, len(person), complete, proportions)
 
 
 def _keys(bits: np.ndarray, group: np.ndarray | None) -> np.ndarray:
@@ -79,14 +82,15 @@ def _keys(bits: np.ndarray, group: np.ndarray | None) -> np.ndarray:
     return words if group is None else np.column_stack([group, words])
 
 
-def _panels(lengths: np.ndarray, most: int) -> Iterator[np.ndarray]:
-    """Runs of at most `most` groups, which padding to the longest wastes little on."""
+def _panels(lengths: np.ndarray, row_cost: int, group_cost: int) -> Iterator[np.ndarray]:
+    """Runs of groups that fit the cache together, and that padding wastes little on."""
     order = np.argsort(-lengths, kind="stable")
     descending = -lengths[order]
     start = 0
     while start < len(order):
         alike = int(np.searchsorted(descending, 0.7 * descending[start], side="right"))
-        stop = min(alike, start + max(1, most // min(FEWEST_ROWS, -descending[start])))
+        cost = group_cost + row_cost * min(FEWEST_ROWS, -descending[start])
+        stop = min(alike, start + max(1, 4 * BLOCK_CELLS // cost))
         yield order[start:stop]
         start = stop
 
@@ -99,16 +103,17 @@ def _blocks(
     for number in range(count):
         place = np.arange(longest * number // count, longest * (number + 1) // count)
         index = starts[:, None] + np.minimum(place, lengths[:, None] - 1)
-        design = rows[index.ravel()].swapaxes(0, 1).astype(np.float32, order="C")
+        design = rows[index.ravel()].T.astype(np.float32, order="C")
         weight = weights[index] * (place < lengths[:, None])
-        yield Rows(design.reshape(-1, rows.shape[2]), weight, index)
+        yield Rows(design.reshape(rows.shape[2], -1), weight, index)
 
 
-def _proportions(panels: list[Panel], n_items: int) -> np.ndarray:
+def _proportions(panels: list[Panel], n_items: int, complete: bool) -> np.ndarray:
     totals = sum(
-        np.resize(block.weights.astype(np.float32), len(block.design)) @ block.design
+        block.design @ np.resize(block.weights.astype(np.float32), block.design.shape[1])
         for panel in panels
         for block in panel.blocks
     )
-    right, answered = np.split(np.asarray(totals, dtype=float), [n_items])
+    totals = np.asarray(totals, dtype=float)
+    right, answered = totals[:n_items], totals[n_items] if complete else totals[n_items:]
     return np.divide(right, answered, out=np.full(n_items, 0.5), where=answered > 0)

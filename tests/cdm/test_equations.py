@@ -124,7 +124,7 @@ def test_doubling_the_quadrature_changes_little(attributes, values, n_occasions,
         attributes=kind | values,
     )[0]
     usual = at_values(data, "dina", items, attributes, values)
-    monkeypatch.setattr(quadrature, "SPACING", quadrature.SPACING / 2)
+    monkeypatch.setattr(quadrature, "SPACING", np.divide(quadrature.SPACING, 2))
     doubled = at_values(data, "dina", items, attributes, values)
     assert doubled[0].attributes.grid.rule[0] > 1.8 * usual[0].attributes.grid.rule[0]
     assert log_likelihood(*usual) == pytest.approx(log_likelihood(*doubled), abs=0.01)

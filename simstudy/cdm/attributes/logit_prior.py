@@ -51,11 +51,8 @@ class Grid:
             self.costs = (n_sets * n_occasions * n_nodes, cells)
         else:
             late = 2 ** (width * ((n_occasions + 1) // 2)) * (n_occasions > 2)
-            self.costs = (n_sets * late, cells + n_sets * 2 ** (width * n_occasions))
-
-    @cached_property
-    def orders(self) -> np.ndarray:
-        return KroneckerTable.orders(self.sets.shape[1], self.n_occasions)
+            tabulated = (width + 1) // 2 if self.kronecker else width
+            self.costs = (n_sets * late, cells + n_sets * 2 ** (tabulated * n_occasions))
 
     @cached_property
     def weighted_pairs(self) -> np.ndarray:
@@ -108,10 +105,10 @@ class LogitPrior:
         scaled = (
             coefficients[:, :, None] if features is None else coefficients[:, :, None] * features
         )
-        logits = scaled.reshape(-1, scaled.shape[-1]) @ grid.basis
+        logits = (scaled.reshape(-1, scaled.shape[-1]) @ grid.basis).astype(dtype, copy=False)
         self.mastery, self.slope = response(logits.reshape(*scaled.shape[:3], -1))
         mastery = grid.by_integral(self.mastery)
-        self.both = np.concatenate([mastery, 1 - mastery], axis=-2).astype(dtype, copy=False)
+        self.both = np.concatenate([mastery, 1 - mastery], axis=-2)
         cells = grid.parts @ np.log(self.both)
         self.cells = np.exp(np.maximum(cells, SMALLEST_LOG[dtype], out=cells), out=cells)
         self.route = self._route()
@@ -123,10 +120,10 @@ class LogitPrior:
             conditional = cells.reshape(*cells.shape[:3], grid.n_occasions, -1, cells.shape[-1])
             return NodeProduct(np.moveaxis(conditional, 3, 0), grid.weights, self.dtype)
         self.early, self.late = cells[..., : grid.split, :], cells[..., grid.split :, :]
-        self.early *= grid.weights
+        self.early *= grid.weights.astype(self.dtype, copy=False)
         table = (self.early @ self.late.mT).reshape(*cells.shape[:3], -1)
         if grid.kronecker:
-            return KroneckerTable(table, grid.sets, grid.orders, self.dtype)
+            return KroneckerTable(table, grid.sets, self.dtype)
         return JointTable(table, self.dtype)
 
     def _counts(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Sums over trajectories as matrix products. Shapes are as in `base`."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -9,21 +10,23 @@ from simstudy.cdm.sample import added
 
 
 def outer(factors: Sequence[np.ndarray]) -> np.ndarray:
-    """Column-wise Kronecker product: several (..., C, n) -> (..., C·C·…, n)."""
+    """A Kronecker product for each column: several (..., A, B, n) -> (..., A·A·…, B·B·…, n)."""
     result = factors[-1]
     for factor in factors[-2::-1]:
-        result = factor[..., None, :] * result[..., None, :, :]
-        result = result.reshape(*result.shape[:-3], -1, result.shape[-1])
+        result = factor[..., :, None, :, None, :] * result[..., None, :, None, :, :]
+        *leading, _, _, first, second, n_rows = result.shape
+        result = result.reshape(*leading, -1, first * second, n_rows)
     return result
 
 
-def margins(joint: np.ndarray, size: int, count: int) -> list[np.ndarray]:
-    """The `count` margins (..., size, n) of an array laid out like `outer`'s result."""
-    found = []
+def margins(joint: np.ndarray, sizes: tuple[int, int], count: int) -> list[np.ndarray]:
+    """The `count` margins (..., A, B, n) of an array laid out like `outer`'s result."""
+    found, (first, second) = [], sizes
     for _ in range(count - 1):
-        joint = joint.reshape(*joint.shape[:-2], size, -1, joint.shape[-1])
-        found.append(np.add.reduce(joint, axis=-2))
-        joint = np.add.reduce(joint, axis=-3)
+        *leading, all_first, _, n_rows = joint.shape
+        joint = joint.reshape(*leading, first, all_first // first, second, -1, n_rows)
+        found.append(np.add.reduce(joint, axis=(-4, -2)))
+        joint = np.add.reduce(joint, axis=(-5, -3))
     return [*found, joint]
 
 
@@ -47,23 +50,25 @@ class JointTable:
     def marginalise(self, likelihood: np.ndarray) -> tuple[np.ndarray, Backward]:
         if len(likelihood) == 1:
             return self._one_occasion(likelihood[0])
-        split, size = len(likelihood) // 2, likelihood.shape[-2]
+        likelihood = likelihood[..., None, :, :]
+        split, sizes = len(likelihood) // 2, likelihood.shape[-3:-1]
         early, late = outer(list(likelihood[:split])), outer(list(likelihood[split:]))
-        matrix = self._cast.reshape(*self._cast.shape[:-1], early.shape[-2], -1)
+        matrix = self._cast.reshape(*self._cast.shape[:-1], 1, early.shape[-2], -1)
         joint_early = matrix @ late
         joint_early *= early
 
         def backward(scale: np.ndarray) -> None:
-            scaled = early * scale[..., None, :]
+            scale = scale[..., None, None, :]
+            scaled = early * scale
             self._derivative = added(self._derivative, scaled @ late.mT)
             joint_late = matrix.mT @ scaled
             joint_late *= late
-            posteriors = margins(joint_early * scale[..., None, :], size, split)
-            posteriors += margins(joint_late, size, len(likelihood) - split)
+            posteriors = margins(joint_early * scale, sizes, split)
+            posteriors += margins(joint_late, sizes, len(likelihood) - split)
             for occasion, posterior in enumerate(posteriors):
                 likelihood[occasion] = posterior
 
-        return np.add.reduce(joint_early, axis=-2), backward
+        return np.add.reduce(joint_early, axis=(-3, -2)), backward
 
     def _one_occasion(self, likelihood: np.ndarray) -> tuple[np.ndarray, Backward]:
         def backward(scale: np.ndarray) -> None:
@@ -77,34 +82,74 @@ class JointTable:
 class KroneckerTable:
     """Marginalises over attributes with independent trajectories: (S, K, G, 2^T) tables.
 
+    The joint table is never formed. A set's attributes are cut in two halves. The first half's
+    table carries the later occasions' likelihoods back, the second's carries the earlier ones
+    forward, and they meet in the middle.
+
     Padding in `sets` borrows the last attribute's table. No item depends on it there, and a table
     sums to 1, so it changes neither the likelihood nor its gradient.
     """
 
-    def __init__(
-        self, tables: np.ndarray, sets: np.ndarray, order: np.ndarray, dtype: type
-    ) -> None:
-        self.tables, self.sets, self.order = tables, sets, order
-        factors = [tables[:, attributes, :, :, None].astype(dtype) for attributes in sets.T]
-        self._product = outer(factors)[..., 0]
-        self._joint = JointTable(self._product.take(order[0], axis=-1), dtype)
-        self.marginalise = self._joint.marginalise
+    def __init__(self, tables: np.ndarray, sets: np.ndarray, dtype: type) -> None:
+        self.tables, self.sets = tables.astype(dtype, copy=False), sets
+        self._n_occasions = n_occasions = tables.shape[-1].bit_length() - 1
+        self._halves = np.split(sets.T, [sets.shape[1] // 2])
+        self._products, self._matrices = [], []
+        for half in self._halves:
+            product = outer([self.tables[:, own, :, None, :, None] for own in half])[..., 0, :, 0]
+            by_occasion = product.take(_orders(len(half), n_occasions)[0], axis=-1)
+            n_early = 2 ** (len(half) * (n_occasions // 2))
+            self._products.append(product)
+            self._matrices.append(by_occasion.reshape(*product.shape[:-1], n_early, -1))
+        self._derivatives: list[np.ndarray | None] = [None, None]
 
-    @staticmethod
-    def orders(n_attributes: int, n_occasions: int) -> np.ndarray:
-        """The permutation from attribute-major to occasion-major trajectories, and its inverse."""
-        axes = np.arange(n_attributes * n_occasions).reshape(n_attributes, n_occasions).T.ravel()
-        order = np.arange(2 ** len(axes)).reshape([2] * len(axes)).transpose(axes).ravel()
-        return np.array([order, np.argsort(order)])
+    def marginalise(self, likelihood: np.ndarray) -> tuple[np.ndarray, Backward]:
+        first, second = self._matrices
+        split, sizes = len(likelihood) // 2, (2 ** len(self._halves[0]), 2 ** len(self._halves[1]))
+        likelihood = likelihood.reshape(*likelihood.shape[:-2], *sizes, -1)  # still a view
+        early, late = outer(list(likelihood[:split])), outer(list(likelihood[split:]))
+        wide = late.reshape(*late.shape[:-2], -1)
+        forward = second.mT[..., None, :, :] @ early  # (first's early, second's late, n)
+        back = (first @ wide).reshape(-1, *forward.shape[1:])
+        marginal = np.einsum("...abn,...abn->...n", forward, back)
+
+        def backward(scale: np.ndarray) -> None:
+            scale = scale[..., None, None, :]
+            scaled_early, scaled = early * scale, np.multiply(forward, scale, out=forward)
+            scaled = scaled.reshape(*scaled.shape[:-2], -1)
+            by_second = np.add.reduce(scaled_early @ back.mT, axis=-3)
+            self._derivatives = list(map(added, self._derivatives, (scaled @ wide.mT, by_second)))
+            scaled_early *= second[..., None, :, :] @ back
+            joint_late = (first.mT @ scaled).reshape(late.shape)
+            joint_late *= late
+            posteriors = margins(scaled_early, sizes, split)
+            posteriors += margins(joint_late, sizes, len(likelihood) - split)
+            for occasion, posterior in enumerate(posteriors):
+                likelihood[occasion] = posterior
+
+        return marginal, backward
 
     @property
     def derivative(self) -> np.ndarray:
-        counts = self._joint.derivative.take(self.order[1], axis=-1) * self._product
-        found = margins(counts[..., None], self.tables.shape[-1], self.sets.shape[1])
+        found = []
+        for half, product, by_table in zip(
+            self._halves, self._products, self._derivatives, strict=True
+        ):
+            order = _orders(len(half), self._n_occasions)[1]
+            counts = np.reshape(by_table, product.shape).take(order, axis=-1) * product
+            found += margins(counts[..., None, :, None], (1, self.tables.shape[-1]), len(half))
         real = self.sets.T >= 0
-        derivative = np.empty_like(self.tables)
-        derivative[:, self.sets.T[real]] = np.stack(found, axis=1)[:, real][..., 0]
+        derivative = np.empty(self.tables.shape)
+        derivative[:, self.sets.T[real]] = np.stack(found, axis=1)[:, real][..., 0, :, 0]
         return derivative / self.tables
+
+
+@cache
+def _orders(n_attributes: int, n_occasions: int) -> tuple[np.ndarray, np.ndarray]:
+    """The permutation from attribute-major to occasion-major trajectories, and its inverse."""
+    axes = np.arange(n_attributes * n_occasions).reshape(n_attributes, n_occasions).T.ravel()
+    order = np.arange(2 ** len(axes)).reshape([2] * len(axes)).transpose(axes).ravel()
+    return order, np.argsort(order)
 
 
 class NodeProduct:

@@ -45,6 +45,8 @@ class Saturated(AttributeModel):
             return self
         merged = copy(self)
         merged.first, merged.class_of = distinct_rows(groups(self.classes))
+        if len(merged.first) == self.size:
+            return self
         merged.members, merged.size = np.bincount(merged.class_of), len(merged.first)
         merged.n_hidden = self.size - merged.size
         return merged
@@ -60,6 +62,8 @@ class Saturated(AttributeModel):
         return [name for name, flag in zip(names, flags, strict=True) if flag]
 
     def spread(self, by_class: np.ndarray) -> np.ndarray:
+        if self.size == 2**self.setting.n_attributes:
+            return by_class
         spread = np.zeros((*by_class.shape[:-1], 2**self.setting.n_attributes))
         spread[..., self.permitted] = (by_class / self.members)[..., self.class_of]
         return spread

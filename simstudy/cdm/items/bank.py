@@ -54,6 +54,7 @@ class ItemBank:
         self.item_of = np.concatenate([f.items.repeat(len(f.form.level)) for f in self.families])
         self.level = np.concatenate([np.tile(f.form.level, len(f.items)) for f in self.families])
         self.limits = [limits for f in self.families if (limits := _limits(f, monotone))]
+        self.labels: dict[tuple, tuple[np.ndarray, list[str]]] = {}  # of the blocks reported so far
 
     def groups(self, profiles: np.ndarray) -> np.ndarray:
         """(profiles, items): the group that each profile falls in at each item."""

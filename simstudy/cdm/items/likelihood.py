@@ -73,18 +73,18 @@ class ItemLikelihood:
         if not self.sample.complete:
             return table
         table[:, n_items] = table[:, n_items:] @ cells.ones
-        return table[:, : n_items + 1]
+        return table[:, : len(self._design)]
 
     def log_likelihood(self, panel: Panel, rows: Rows) -> np.ndarray:
         """(batch·classes, T·G·n)."""
         self._design = rows.design.astype(self.dtype, copy=False)
         if self._table is None:
             self._table = self._make_table()
-        return self._table @ self._design.T
+        return self._table @ self._design
 
     def absorb(self, posterior: np.ndarray) -> None:
         """Adds the last block's weighted posterior, shaped like its log-likelihood."""
-        self._counts = added(self._counts, posterior @ self._design)
+        self._counts = added(self._counts, posterior @ self._design.T)
 
     def group_counts(self) -> tuple[np.ndarray, np.ndarray]:
         """The expected numbers of right answers and of answers: (batch, groups) each."""
@@ -95,7 +95,11 @@ class ItemLikelihood:
         return sums[:, : cells.n_groups], sums[:, cells.n_groups : -1]
 
     def climb(self, prior_weight: float, informed: bool) -> Climb:
-        correct, total = self.group_counts()
+        return self.climb_from(*self.group_counts(), prior_weight, informed)
+
+    def climb_from(
+        self, correct: np.ndarray, total: np.ndarray, prior_weight: float, informed: bool
+    ) -> Climb:
         log_prior = 0.0
         if prior_weight:
             item_of = self.bank.item_of
@@ -108,10 +112,13 @@ class ItemLikelihood:
         information = self.bank.information(total, self.slope, variance) if informed else []
         return Climb(log_prior, gradient, information)
 
+    def chained(self, by_residual: np.ndarray) -> np.ndarray:
+        """(any, groups) sums of right − expected -> gradients (any, size), for a batch of one."""
+        return self.bank.chain(by_residual * (self.slope / (self.right * self.wrong)))
+
     def scores(self, posterior: np.ndarray) -> np.ndarray:
-        """(T·G·n, leading parameters): each row's gradient in the last block, for a batch of one."""
-        n_items, item_of = self.bank.setting.n_items, self.bank.item_of
-        answered = 1.0 if self.sample.complete else self._design[:, n_items + item_of]
-        residual = self._design[:, item_of] - answered * self.right
-        residual *= posterior.T @ self.cells.membership
-        return self.bank.chain(residual * (self.slope / (self.right * self.wrong)))
+        """(size, T·G·n): each row's gradient in the last block. Sets `residuals`, by group."""
+        n_items, item_of = self.cells.n_items, self.bank.item_of
+        answered = 1.0 if self.sample.complete else self._design[n_items + item_of]
+        self.residuals = self._design[item_of] - answered * self.right.T
+        return self.chained((self.residuals * (self.cells.membership.T @ posterior)).T).T

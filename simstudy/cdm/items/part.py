@@ -7,6 +7,7 @@ import numpy as np
 from simstudy.cdm.items import scales
 from simstudy.cdm.items.bank import ItemBank
 from simstudy.cdm.items.likelihood import Cells, ItemLikelihood
+from simstudy.cdm.profiles import all_profiles, profile_index
 from simstudy.cdm.sample import Sample
 from simstudy.cdm.values import Block, Values
 
@@ -53,5 +54,7 @@ class Items:
         self, x: np.ndarray, profiles: np.ndarray, covariates: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """P(correct) as (persons, occasions, items), with any person effects drawn."""
-        groups = self.bank.groups(profiles.reshape(-1, profiles.shape[-1]))
-        return self.bank.response(x[None])[0][0][groups].reshape(*profiles.shape[:2], -1)
+        index = profile_index(profiles)
+        drawn = np.bincount(index.ravel(), minlength=2 ** profiles.shape[-1]) > 0
+        groups = self.bank.groups(all_profiles(profiles.shape[-1])[drawn])
+        return self.bank.response(x[None])[0][0][groups][(drawn.cumsum() - 1)[index]]

@@ -174,7 +174,7 @@ class _Likelihood(ItemLikelihood):
             self._enter(panel)
         item_of, n_items = self.bank.item_of, self.bank.setting.n_items
         columns = np.stack([item_of, n_items + item_of * (not self.sample.complete)], axis=1)
-        answers = rows.design[:, columns].swapaxes(0, 1).astype(self.dtype, order="C")
+        answers = rows.design[columns].swapaxes(1, 2).astype(self.dtype, order="C")
         self._answers = answers.reshape(len(item_of), -1, *rows.weights.shape, 2)
         if self.items.over_time:
             by_group = self._answers @ self._logs
@@ -221,7 +221,3 @@ class _Likelihood(ItemLikelihood):
             own = np.concatenate([own, self.sums[2]], axis=2)
         information = [*bank.information, own[1]] if informed else []
         return Climb(bank.log_prior, np.hstack([bank.gradient, own[0]]), information)
-
-    def scores(self, posterior: np.ndarray) -> np.ndarray:
-        """None in closed form: the model takes them all by differences."""
-        return np.zeros((posterior.shape[1] // self.items.n_nodes, 0))

@@ -55,14 +55,17 @@ def _at_boundary(bank: ItemBank, x: np.ndarray) -> np.ndarray:
 
 
 def _block(bank: ItemBank, name: str, parts: list[tuple[Family, Scale]]) -> Block:
-    items = np.concatenate([f.items.repeat(scale.values.shape[-1]) for f, scale in parts])
-    order = np.argsort(items, kind="stable")
-    targets = [target for family, scale in parts for target in _targets(bank, family, scale)]
-    values = np.hstack([scale.values.reshape(len(scale.values), -1) for _, scale in parts])[
-        :, order
-    ]
-    boundary = np.abs(values[-1] - values[0]) > 1e-9
-    return Block(name, [targets[index] for index in order.tolist()], values[:-1], boundary)
+    if (
+        key := (name, *((f.where.start, len(scale.terms)) for f, scale in parts))
+    ) not in bank.labels:
+        items = np.concatenate([f.items.repeat(scale.values.shape[-1]) for f, scale in parts])
+        order = np.argsort(items, kind="stable")
+        targets = [target for family, scale in parts for target in _targets(bank, family, scale)]
+        bank.labels[key] = order, [targets[index] for index in order.tolist()]
+    order, targets = bank.labels[key]
+    values = np.hstack([scale.values.reshape(len(scale.values), -1) for _, scale in parts])
+    values = values.take(order, axis=1)
+    return Block(name, targets, values[:-1], np.abs(values[-1] - values[0]) > 1e-9)
 
 
 def _targets(bank: ItemBank, family: Family, scale: Scale) -> Iterator[str]:
