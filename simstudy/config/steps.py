@@ -59,15 +59,18 @@ class Steps:
         path = [str(roots[-1]), *(entry for entry in sys.path if entry and not is_installed(entry))]
         self.code = Code(str(config.folder), self._sources.found, path=tuple(path))
         self._digests: dict[str, dict[str, str]] = {}
-        self._checked: dict[tuple[str, str, int], Step] = {}
+        self._checked: dict[tuple[str, str], Step] = {}
 
     def check(self, key: str, given: Any, generator: Step | None = None) -> Step:
         """`key` is generate, fit.NAME or measures.NAME. An estimator needs its generator."""
         if not isinstance(given, dict):
             example = "{items: dina}" if key.startswith("fit") else "{_target_: my_file.function}"
             raise InputError(f"{key} must be a mapping, such as {example}, not {given!r}.")
-        depends = generator is not None and TARGET not in given
-        memo = key, json.dumps(given), id(generator) if depends else 0
+        # A built-in estimator is checked against the shape of the data, not their true values.
+        shape = None
+        if generator and not generator.own and TARGET not in given:
+            shape = generator.keys | {"items": None, "attributes": None}
+        memo = key, json.dumps([given, shape])
         if memo not in self._checked:
             with _at(key):
                 self._checked[memo] = self._step(key.partition(".")[0], _bare(given), generator)
@@ -100,6 +103,8 @@ class Steps:
         passed = Passed(self._config.functions[target])
         self.code.passed[target] = passed.pickled()
         helpers = self._sources.imported(passed.imports)
+        if passed.package:
+            helpers |= self._sources.digests(passed.package)
         return {f"{target.rpartition('.')[2]}()": passed.digest} | helpers
 
     def _step(self, role: str, keys: dict[str, Any], generator: Step | None) -> Step:

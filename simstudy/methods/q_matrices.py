@@ -1,6 +1,7 @@
 """Q-matrices for studies: built-in, from a file, drawn at random, or with planted errors."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -75,7 +76,7 @@ def written_in(spec: Any, folder: Path) -> dict[str, Any]:
                 f"q_matrix: there is no file {path}. Give a path relative to the study file, rows, "
                 f"or one of {', '.join(BUILT_IN)}."
             )
-        return _from_table(path)
+        return dict(_from_file(path, path.read_bytes()))
     if hasattr(spec, "columns"):
         return _from_table(spec)
     try:
@@ -83,6 +84,12 @@ def written_in(spec: Any, folder: Path) -> dict[str, Any]:
     except (TypeError, ValueError):
         raise InputError("q_matrix: give rows of 0 and 1, all of the same length.") from None
     return {"q_matrix": (rows.astype(int) if np.isin(rows, (0, 1)).all() else rows).tolist()}
+
+
+@lru_cache(maxsize=32)
+def _from_file(path: Path, content: bytes) -> dict[str, Any]:
+    """Read once for all the conditions of a grid, and again when the content has changed."""
+    return _from_table(path)
 
 
 def _from_table(source: Any) -> dict[str, Any]:
