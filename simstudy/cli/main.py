@@ -20,6 +20,7 @@ COMMANDS = {
     "plan": "find the sample size for a power or a classification accuracy",
     "fit": "analyse real data",
     "score": "score new persons by a saved fit",
+    "example": "copy a simulated data set to try fit on",
     "paper": "regenerate the tables of Lin et al. and Zhang et al.",
     "list": "show the built-in studies, models and clusters",
 }

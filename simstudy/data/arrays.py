@@ -11,7 +11,7 @@ from simstudy.data.covariates import MAX_LEVELS, design
 from simstudy.data.dataset import Dataset
 from simstudy.data.occasions import time_points
 from simstudy.data.options import ReadOptions, as_list
-from simstudy.data.q_matrix import default_names, is_q_matrix, read_q_matrix
+from simstudy.data.q_matrix import default_names, plain_parts, read_q_matrix
 from simstudy.data.scoring import canonical
 from simstudy.data.sheets import as_text
 from simstudy.errors import InputError
@@ -23,12 +23,10 @@ def from_arrays(responses: Any, q_matrix: Any, options: ReadOptions) -> Dataset:
     for name, value in vars(options).items():
         if value is not None and name not in FOR_ARRAYS:
             raise InputError(f"{name}: this option needs responses in a file or a DataFrame.")
-    if isinstance(q_matrix, np.ndarray) and is_q_matrix(q_matrix):
-        q = q_matrix.astype(int)
-        items, attributes = default_names("item", len(q)), default_names("A", q.shape[1])
-    else:
+    if not (parts := plain_parts(q_matrix)):
         frame = read_q_matrix(q_matrix, options.q_sheet, options.encoding)
-        q, items, attributes = frame.to_numpy(), list(frame.index), list(frame.columns)
+        parts = frame.to_numpy(), list(frame.index), list(frame.columns)
+    q, items, attributes = parts
     scores = _scores(responses, len(items), as_list(options.missing))
     occasions, times = None, None
     if scores.ndim == 3:
@@ -39,18 +37,19 @@ def from_arrays(responses: Any, q_matrix: Any, options: ReadOptions) -> Dataset:
     return Dataset(scores, q, items, attributes, range(len(scores)), occasions, times)
 
 
-def from_plain_frame(responses: Any, q: pd.DataFrame) -> Dataset | None:
+def from_plain_frame(responses: Any, q_matrix: Any) -> Dataset | None:
     """The shortcut for a DataFrame that holds just the items' scores, in the Q-matrix's order."""
     if not isinstance(responses, pd.DataFrame) or responses.index.dtype.kind != "i":
         return None
-    items = q.index.tolist()
-    if responses.index.name is not None or responses.columns.tolist() != items:
+    if responses.index.name is not None or not (parts := plain_parts(q_matrix)):
+        return None
+    if responses.columns.tolist() != parts[1]:
         return None
     try:
-        scores = _scores(responses.to_numpy(), len(items), [])
+        scores = _scores(responses.to_numpy(), len(parts[1]), [])
     except InputError:  # the full reader names the cell
         return None
-    return Dataset(scores, q.to_numpy(), items, q.columns.tolist(), responses.index)
+    return Dataset(scores, *parts, responses.index)
 
 
 def _scores(responses: Any, n_items: int, missing: list[Any]) -> np.ndarray:

@@ -27,6 +27,7 @@ class Records:
     used: set[int]
     arranged: bool = False  # the occasions come in an order that someone chose
     notes: list[str] = field(default_factory=list)
+    item_names: list[str] | None = None  # from the header, if the Q-matrix has none
 
 
 def read_records(
@@ -66,7 +67,15 @@ def read_records(
     rows = np.tile(np.arange(n_rows), len(groups))
     used |= {column for column in (person, time) if column is not None}
     stacked = scores.reshape(-1, len(items))
-    return Records(table, stacked, rows, person, occasions, used, len(groups) > 1, notes)
+    names = _own_names(table, groups) if items.labels == "none" else None
+    return Records(table, stacked, rows, person, occasions, used, len(groups) > 1, notes, names)
+
+
+def _own_names(table: Table, groups: Groups) -> list[str] | None:
+    columns = [column for group in groups.values() for _, column in sorted(group.items())]
+    names = [table.header[column] for column in columns]
+    distinct = len(set(names) - {""}) == len(names) and not any(map(str.isdecimal, names))
+    return names if len(groups) == 1 and distinct and not _unnamed(table, columns) else None
 
 
 def filled(table: Table, column: int, what: str) -> np.ndarray:

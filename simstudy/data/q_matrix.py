@@ -33,14 +33,8 @@ def read_q_matrix(
     if isinstance(source, str | Path):
         return read_sheet(source, _interpret, sheet, "q_sheet", encoding)
     if isinstance(source, pd.DataFrame):
-        values = source.to_numpy()
-        if is_q_matrix(values):
-            if "labels" in source.attrs:
-                return source
-            items, attributes = source.index.to_numpy(), source.columns.to_numpy()
-            named = all(isinstance(n, str) and not SUM.fullmatch(n) for n in (*items, *attributes))
-            if named and not _is_transposed(values, items, attributes):
-                return _labelled("q_matrix", values, items, attributes)
+        if parts := plain_parts(source):
+            return source if "labels" in source.attrs else _labelled("q_matrix", *parts)
         return _interpret(from_frame(source, "q_matrix"))
     if np.ndim(np.array(source, dtype=object)) != 2:
         raise InputError("q_matrix must be a file, a DataFrame, or equally long rows of 0 and 1.")
@@ -50,7 +44,26 @@ def read_q_matrix(
     return _labelled("q_matrix", values, None, None)
 
 
-def is_q_matrix(values: np.ndarray) -> bool:
+def plain_parts(source: Any) -> tuple[np.ndarray, list[str], list[str]] | None:
+    """The entries, items and attributes of an array or a DataFrame that needs no interpreting."""
+    if isinstance(source, np.ndarray) and _is_q_matrix(source):
+        n_items, n_attributes = source.shape
+        return source.astype(int), default_names("item", n_items), default_names("A", n_attributes)
+    if not isinstance(source, pd.DataFrame) or not _is_q_matrix(values := source.to_numpy()):
+        return None
+    items, attributes = source.index.tolist(), source.columns.tolist()
+    named = _are_names(items) and _are_names(attributes)
+    if "labels" in source.attrs or (named and not _is_transposed(values, items, attributes)):
+        return values.astype(int), items, attributes
+    return None
+
+
+def _are_names(labels: list[Any]) -> bool:
+    words = all(isinstance(label, str) and label and not label.isdecimal() for label in labels)
+    return words and len(set(labels)) == len(labels) and not SUM.fullmatch(labels[-1])
+
+
+def _is_q_matrix(values: np.ndarray) -> bool:
     if values.ndim != 2 or values.dtype.kind not in "biuf" or not values.size:
         return False
     ones = values == 1
@@ -199,8 +212,8 @@ def _check_cells(
         )
 
 
-def _is_transposed(matrix: np.ndarray, rows: np.ndarray | None, columns: np.ndarray | None) -> bool:
-    def named(labels: np.ndarray | None, pattern: re.Pattern[str]) -> bool:
+def _is_transposed(matrix: np.ndarray, rows: Any, columns: Any) -> bool:
+    def named(labels: Any, pattern: re.Pattern[str]) -> bool:
         return labels is not None and all(pattern.fullmatch(label) for label in labels)
 
     if named(rows, ITEM) or named(columns, ATTRIBUTE):
@@ -223,9 +236,7 @@ def _names(name: str, labels: np.ndarray | None, stem: str, count: int) -> tuple
     return list(labels), "names"
 
 
-def _labelled(
-    name: str, matrix: np.ndarray, items: np.ndarray | None, attributes: np.ndarray | None
-) -> pd.DataFrame:
+def _labelled(name: str, matrix: np.ndarray, items: Any, attributes: Any) -> pd.DataFrame:
     item_names, labels = _names(name, items, "item", matrix.shape[0])
     attribute_names, _ = _names(name, attributes, "A", matrix.shape[1])
     if not matrix.size or len(attribute_names) > MAX_ATTRIBUTES:

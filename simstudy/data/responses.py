@@ -63,10 +63,10 @@ def _read(
     by_name = isinstance(covariates, str | list | tuple)
     by_name = by_name and all(isinstance(name, str) for name in as_list(covariates))
     names = as_list(covariates) if by_name else []
-    q = read_q_matrix(q_matrix, settings.q_sheet, settings.encoding)
     no_options = all(value is None for value in vars(settings).values())
-    if no_options and not by_name and (plain := from_plain_frame(responses, q)):
+    if no_options and not by_name and (plain := from_plain_frame(responses, q_matrix)):
         return with_covariates(plain, covariates, {}, settings, levels)
+    q = read_q_matrix(q_matrix, settings.q_sheet, settings.encoding)
     keeps_order = isinstance(responses, Mapping)
     dataset, values = _from_tables(sources, q, settings, names, keeps_order)
     given = {name: values[name] for name in names} if by_name else covariates
@@ -130,7 +130,7 @@ def _from_tables(
     dataset = Dataset(
         responses,
         q.to_numpy(),
-        items.names,
+        parts[0].item_names or items.names,
         list(q.columns),
         ids,
         occasions and _as_numbers(occasions),

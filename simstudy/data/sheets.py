@@ -229,24 +229,15 @@ def _workbook(path: Path, sheet: str | int | None, option: str) -> dict[str, She
 def _text(path: Path, encoding: str | None) -> Sheet:
     from bs4.dammit import UnicodeDammit
 
-    # A fixed order, since statistical guesses garble the few names among thousands of digits.
-    known = [codecs.lookup(encoding).name] if encoding else []
-    decoded = UnicodeDammit(path.read_bytes(), known, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text:
-        raise InputError(
-            f"{path} is not text in a known encoding. Give encoding=NAME, or if it is a "
-            "spreadsheet, SPSS or Parquet file, its usual ending."
-        )
-    lines = io.StringIO(text.lstrip("\ufeff"), newline=None).readlines()
+    # Named encodings, since a statistical guess garbles the few names among thousands of digits.
+    encodings = [codecs.lookup(encoding).name] if encoding else ["utf-8", "windows-1252"]
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=encodings)
+    lines = io.StringIO(decoded.unicode_markup, newline=None).readlines()
     sample = [line for line in islice(lines, 300) if line.strip()]
     separator = max(SEPARATORS, key=lambda candidate: _evidence(sample, candidate))
     _check_size(str(path), sum(line.count(separator) for line in lines))
     sheet = from_rows(list(_split(lines, separator)), str(path), is_text=True)
-    used = decoded.original_encoding or ""
-    if encoding or used.startswith(("utf", "ascii")):
-        return sheet
-    return replace(sheet, notes=(f"Read as {used}. If names look wrong, give encoding=NAME.",))
+    return replace(sheet, notes=(f"Encoding: {decoded.original_encoding}",))
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterable[list[str]]:

@@ -136,7 +136,7 @@ def test_a_file_per_occasion_is_joined_by_id(tmp_path):
     by_id = np.argsort(data.ids)
     np.testing.assert_array_equal(data.responses[by_id][1:], BOTH[1:])
     assert np.isnan(data.responses[by_id][0, 1]).all()
-    assert data.covariate_names == ["arm_treated"]
+    assert data.covariate_names == ["arm=treated"]
     assert data.covariates[by_id, 0].tolist() == [1, 0] * 20
 
 

@@ -19,11 +19,18 @@ def p_value(value: float) -> str:
     return "–" if np.isnan(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
+def occasion_label(occasion: Any) -> str:
+    """A bare number would say nothing as a heading."""
+    return occasion if isinstance(occasion, str) else f"Occasion {occasion}"
+
+
 def spread(tidy: pd.DataFrame, cells: Any, rows: list[str], columns: list[str]) -> pd.DataFrame:
     """A pivot that keeps the order in which rows and columns are met."""
     (row, stub), (column, heads) = (
         pd.MultiIndex.from_frame(tidy[keys]).factorize() for keys in (rows, columns)
     )
+    if columns == ["occasion"]:
+        heads = pd.Index([occasion_label(occasion) for (occasion,) in heads])
     grid = np.full((len(stub), len(heads)), None)
     grid[row, column] = cells
     return pd.DataFrame(grid, stub.set_names([name.capitalize() for name in rows]), heads)

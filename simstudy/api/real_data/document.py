@@ -59,7 +59,7 @@ def models(analysis: "Analysis") -> list[Part]:
 
 def _choice(analysis: "Analysis") -> str:
     how = "posterior mode" if analysis.fit.options.method == "pm" else "maximum likelihood"
-    text = f"The results for one model are those of {analysis.chosen}, fitted by {how}."
+    text = f"The model reported in full is {analysis.chosen}, fitted by {how}."
     if len(analysis.fits) == 1:
         return text
     if analysis.criterion:

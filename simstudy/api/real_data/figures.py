@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.api.fitting import Fit
+from simstudy.api.real_data.cells import occasion_label
 from simstudy.api.real_data.estimates import EVERYONE
 from simstudy.api.real_data.fit_tables import Z, commonest
 from simstudy.api.real_data.validation import QValidation
@@ -61,14 +62,15 @@ def _bars(canvas: Any, tidy: pd.DataFrame, across: str, value: str, label: str) 
     names, width = tidy[across].unique(), 0.8 / len(series)
     for index, rows in enumerate(series.values()):
         places = np.arange(len(names)) - 0.4 + width * (index + 0.5)
-        handles.append(panel.bar(places, rows[value], width, **style.bars(index)))
+        shade = 0.25 + 0.75 * (index + 1) / len(series)  # later occasions are darker
+        handles.append(panel.bar(places, rows[value], width, color=(style.COLOURS[0], shade)))
         reach = Z * rows["se"]
         limits = (rows[value] - reach).clip(0), (rows[value] + reach).clip(upper=1)
-        panel.vlines(places, *limits, color=style.GREY, linewidth=0.8)
+        panel.vlines(places, *limits, color="black", linewidth=0.8)
     _label_x(panel, range(len(names)), names, 80)
     panel.set(ylabel=label, xlim=(-0.6, len(names) - 0.4))
     panel.grid(axis="y")
-    _legend(canvas, handles, [f"Occasion {name}" for name in series])
+    _legend(canvas, handles, list(map(occasion_label, series)))
     return panel
 
 
@@ -138,7 +140,7 @@ def examples(chosen: pd.DataFrame, times: np.ndarray) -> Figure:
         ):
             panel.axhline(0.5, color=style.GREY, linewidth=0.6, linestyle="--")
             if len(times) == 1:
-                panel.bar(range(len(names)), own[0], **style.bars(0))
+                panel.bar(range(len(names)), own[0], color=style.COLOURS[0])
                 _label_x(panel, range(len(names)), names, 22)
                 continue
             lines = [

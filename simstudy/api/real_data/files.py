@@ -97,7 +97,7 @@ def _summary(analysis: "Analysis") -> dict[str, Any]:
 def _write(
     files: Mapping[str, bytes], summary: Mapping[str, Any], out: Path, inputs: Collection[Path]
 ) -> list[Path]:
-    """summary.json lists the files, so that the next analysis here knows which are not the user's."""
+    """summary.json lists the files, so that the next analysis can tell them from the user's."""
     earlier = _written_before(out)
 
     def is_input(name: str) -> bool:
@@ -105,10 +105,8 @@ def _write(
 
     for name in [SUMMARY, *files]:
         if (out / name).exists() and (name not in earlier or is_input(name)):
-            what = "one of the input files" if is_input(name) else "not from an earlier analysis"
-            raise InputError(
-                f"out: {out / name} would be replaced, and it is {what}. Choose another folder."
-            )
+            what = "an input file" if is_input(name) else "not from an earlier analysis"
+            raise InputError(f"out: {out / name} is {what} and must stay. Choose another folder.")
     listed = {**summary, "simstudy": version("simstudy"), "files": sorted(files)}
     written = writers.save({SUMMARY: _json(listed), **files}, out)
     for path in [*out.glob("*.*"), *out.glob("*/*.*")] if earlier else []:

@@ -38,14 +38,14 @@ def prevalence_by_group(fit: Fit) -> Table:
     tidy = fit.prevalence
     modelled = tidy["prevalence"].notna()
     cells = [
-        Number(row.prevalence, row.se, 3) if known else Number(row.mean_mastery, None, 3, "a")
+        Number(row.prevalence, row.se, 3) if known else Number(row.mean_mastery, None, 3, "†")
         for row, known in zip(tidy.itertuples(), modelled, strict=True)
     ]
     shown = tidy.assign(group=tidy["group"] + tidy["n"].map(" (n = {:,})".format))
     notes, title = [SE_NOTE], "Prevalence by group"
     if not modelled.all():
         notes.append(
-            "a: the group's mean mastery probability. The model does not have this covariate, so "
+            "† The group's mean mastery probability. The model does not have this covariate, so "
             "differences between its groups are understated."
         )
     if "occasion" not in tidy:
@@ -131,8 +131,8 @@ def q_changes(validation: QValidation) -> Table:
     shown = tidy.assign(method=tidy["method"].map(METHODS)).set_index(["method", "item"])
     frame = shown.rename(columns=heads).rename_axis(["Method", "Item"])
     notes = [
-        f"The PVAF cut-off is {validation.cutoff:g}; Wald tests are at {validation.level:g}. PVAF "
-        "alone tends to add attributes in small samples."
+        f"The PVAF cut-off is {validation.cutoff:g}; Wald tests are at {validation.level:g}. With "
+        "few persons, PVAF alone tends to add attributes and the Wald method to drop them."
     ]
     return Table("q_changes", "Suggested changes to the Q-matrix", frame, notes, data=tidy)
 

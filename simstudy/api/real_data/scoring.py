@@ -51,6 +51,7 @@ def score_saved(
 
 def _read(design: Mapping[str, Any], responses: Any, covariates: Any, options: Any) -> Dataset:
     q_matrix = pd.DataFrame(design["q_matrix"], design["item_names"], design["attribute_names"])
+    q_matrix.attrs["labels"] = "names"  # it needs no interpreting
     known = design["covariates"]
     levels = {name: spec["levels"] for name, spec in known.items() if "levels" in spec}
     if covariates is None and known and not isinstance(responses, np.ndarray):
