@@ -31,6 +31,7 @@ _STAND_INS = {
     "treatment effects, and the intercept SD of 3 under shared effects.",
     "II": "Stand-ins: the Q-matrix and every true value but the SDs of 1.",
 }
+_SAME_TEST = "From another analysis of the same test (Resch et al. 2025)."
 _FIXED_SD = "With two occasions and per-attribute effects, the random slope's SD is fixed at 1."
 
 
@@ -59,7 +60,9 @@ def document(runs: Runs, real_data: Sequence[Exhibit]) -> Document:
             _recovery(second, second.recovery(), "9", "II"),
             _classification(second, second.classification(), "10", "II"),
         ],
-        "Appendix": [numbered(Table("", "The Q-matrix for simulation study I", q_first), "A1")],
+        "Appendix": [
+            numbered(Table("", "The Q-matrix for simulation study I", q_first, [_SAME_TEST]), "A1")
+        ],
     }
     title = "Lin, Xing & Park (2020), regenerated"
     return Document(title, [Section(name, parts) for name, parts in sections.items()])
@@ -85,7 +88,10 @@ def _in_the_papers_words(part: Exhibit) -> Exhibit:
 
     def label(name: str) -> str:
         block, _, inner = name.removesuffix("]").partition("[")
-        return ", ".join([BLOCKS.get(block, block), *filter(None, inner.split(","))])
+        if block == "covariate_on_intercept":
+            attribute, _, covariate = inner.partition(",")
+            return f"Effect of {covariate}, {attribute}"
+        return ", ".join(filter(None, [BLOCKS.get(block, block), inner]))
 
     return replace(part, frame=part.frame.iloc[order].rename(index=label))
 
@@ -94,7 +100,7 @@ def _labelled(summary: pd.DataFrame, generating: str = "{}") -> pd.DataFrame:
     labels = {
         "effects": READINGS,
         "generating": {name: generating.format(label) for name, label in GROWTH_MODELS.items()},
-        "model": LIN_MODELS | {"lgcdm": ""},
+        "model": LIN_MODELS,
         "block": BLOCKS,
     }
     return summary.replace(labels).rename(columns={"n": "N"})

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -23,7 +24,9 @@ class Sample:
 
     @classmethod
     def own(cls, keys: Mapping[str, Any]) -> "Sample":
-        return cls(keys, "From the data that you gave.")
+        given = keys["responses"]
+        name = Path(given).name if isinstance(given, str | Path) else "given by the user"
+        return cls(keys, f"Data: {name}.")
 
 
 def first_data(run: "simstudy.Run", **levels: Any) -> "simstudy.Data":

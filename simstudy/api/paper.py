@@ -39,7 +39,7 @@ def paper(*overrides: str, **keys: Any) -> Paper:
     keys = _checked([text for text in overrides if text not in on_cluster], keys)
     folder = Path(keys.pop("out", "runs/paper")).expanduser()
     own = {name: keys.pop(name) for name in PAPERS if name in keys}
-    inputs, last = _digest([own, *_sources()]), _last_stamp(folder)
+    inputs, last = _digest([own, _sources()]), _last_stamp(folder)
     samples = _script("samples")
 
     @cache
@@ -107,9 +107,10 @@ def _script(name: str) -> ModuleType:
     return importlib.import_module(f"{package}.{name}")
 
 
-def _sources() -> list[Path]:
+@cache
+def _sources() -> str:
     """An upgrade, or an edit to a script, writes the tables anew."""
-    return sorted({*_PACKAGE.rglob("*.py"), *_scripts_folder().glob("*.py")})
+    return _digest(sorted({*_PACKAGE.rglob("*.py"), *_scripts_folder().glob("*.py")}))
 
 
 def _digest(values: Iterable[Any]) -> str:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import pandas as pd
@@ -14,7 +14,7 @@ from simstudy.report.numbers import as_numbers, as_text, lined_up
 
 GAP = 2  # characters between columns
 PROSE = 30  # a text column wider than this may wrap
-UNBROKEN = 20  # a table of up to this many rows stays on one page
+UNBROKEN = 20  # a table or group of up to this many rows stays on one page
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,18 @@ class Grid:
                 for key, run in groupby(column.heading[:depth] for column in self.columns)
             ]
             for depth in range(1, len(self.columns[0].heading))
+            if any(column.heading[depth - 1] for column in self.columns)
         ]
+
+    @cached_property
+    def breaks(self) -> set[int]:
+        """The rows after which a page may end: not in a short group, nor near the head or notes."""
+        if self.n_rows <= UNBROKEN:
+            return set()
+        rows = set()
+        for start, end in pairwise(sorted({0, *self.groups, self.n_rows})):
+            rows |= {end - 1, *(range(start + 1, end - 2) if end - start > UNBROKEN else ())}
+        return rows - {self.n_rows - 1}
 
     def widths(self, room: int) -> list[int]:
         """Each column's width, with long text narrowed as far as it must be to fit the room."""

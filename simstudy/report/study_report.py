@@ -16,7 +16,7 @@ def study_report(tables: Tables, progress: str) -> Document:
         "": [f"{progress}."],
         "Methods": methods_summary(tables.summaries),
         "Recovery": [
-            *tables.recovery(tables.options.by),
+            *tables.recovery(),
             *figures.recovery(),
             *figures.against_truth(),
             *tables.robust(),

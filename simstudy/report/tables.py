@@ -47,7 +47,8 @@ class Tables:
         if options.blocks and len(found.blocks):
             _check("block", options.blocks, list(found.blocks["block"].unique()))
 
-    def recovery(self, by: str = "block", measures: Sequence[str] = RECOVERY) -> list[Table]:
+    def recovery(self, measures: Sequence[str] = RECOVERY) -> list[Table]:
+        by = self.options.by
         tidy = self.estimated(by)
         if by == "parameter":
             measures = ["truth", *(name for name in measures if name != "abs_bias")]
@@ -59,15 +60,17 @@ class Tables:
         return self._table(tidy, chosen, [by], "recovery", f"Recovery by {by}", notes)
 
     def inference(self) -> list[Table]:
-        tidy = self.estimated("block")
+        by = self.options.by
+        tidy = self.estimated(by)
         chosen = self._extra(INFERENCE if tidy["coverage_n"].any() else INFERENCE[:2])
-        title = "Precision, standard errors and coverage by block"
+        title = f"Precision, standard errors and coverage by {by}"
         paired = tidy[tidy["bias_n"] > 0]
-        return self._table(paired, chosen, ["block"], "inference", title, self._pairings(paired))
+        return self._table(paired, chosen, [by], "inference", title, self._pairings(paired))
 
     def tests(self) -> list[Table]:
         """The terminal shows those that a study is about: of a null effect, or a user's own."""
-        tidy = self.estimated("block")
+        by = self.options.by
+        tidy = self.estimated(by)
         tidy = tidy[(tidy["power_n"] > 0) | (tidy["type_1_error_n"] > 0)]
         telling = tidy["type_1_error_n"] > 0
         telling |= tidy["model"].isin(self.own_models()) if self.brief else tidy["power"] < 1
@@ -75,14 +78,14 @@ class Tables:
         certain = not self.brief and len(shown) < len(tidy)
         notes = ["In the blocks that are not shown, every test rejected."] if certain else []
         chosen = self._extra(["type_1_error", "power"])
-        return self._table(shown, chosen, ["block"], "tests", "Wald tests of 0", notes)
+        return self._table(shown, chosen, [by], "tests", "Wald tests of 0", notes)
 
     def robust(self) -> list[Table]:
-        tidy = self.estimated("block")
+        tidy = self.estimated(self.options.by)
         tidy = tidy[tidy["swamped"] if self.brief else tidy["bias_n"] > 0]
         names = [*ROBUST, "n_infinite"] if tidy["n_infinite"].any() else ROBUST
         title = "Medians, and divergent and boundary estimates"
-        return self._table(tidy, self._extra(names), ["block"], "medians", title)
+        return self._table(tidy, self._extra(names), [self.options.by], "medians", title)
 
     def unpaired(self) -> list[Table]:
         tidy = self.estimated("parameter")
@@ -177,10 +180,9 @@ class Tables:
         return [Table("messages", "Errors and warnings", frame, notes)] if len(tidy) else []
 
     def for_terminal(self) -> list[Table]:
-        by = self.options.by
-        recovery = self.recovery(by, (*RECOVERY, "coverage"))
+        recovery = self.recovery((*RECOVERY, "coverage"))
         if not all(map(terminal.fits, recovery)):
-            recovery = self.recovery(by)
+            recovery = self.recovery()
         return [
             *recovery,
             *self.robust(),
@@ -281,7 +283,10 @@ def tabulated(
     factors = [name for name in placed if pd.api.types.is_numeric_dtype(tidy[name])]
     inner = [name for name in placed if name not in factors]
     layout = Layout(entries(known, measures), inner, rows, columns, len(tidy), factors)
-    return arrange(summaries, tidy, layout, "table", "")
+    table = arrange(summaries, tidy, layout, "table", "")
+    if "model" not in (*rows, *columns) and tidy["model"].nunique() == 1 and table.groups:
+        return replace(table, frame=table.frame.droplevel("Model"), groups=table.groups - 1)
+    return table
 
 
 def entries(known: Mapping[str, Entry], names: Sequence[str]) -> dict[str, Entry]:

@@ -132,7 +132,11 @@ def test_the_methods_name_what_the_study_spells_out_even_if_it_is_the_default(gr
     )
     (path / "study.yaml").write_text(f"name: test\nfit: {fit}\n")
     settings = table(simstudy.load(path), "design_methods").frame["Value"][MODELS[0]]
-    assert settings.to_dict() == {"items": "gdina", "attributes": "saturated"}
+    assert settings.to_dict() == {
+        "items": "gdina",
+        "attributes": "saturated",
+        "starts": "the level of n",
+    }
 
 
 def test_a_declared_pairing_is_footnoted(grid):

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from simstudy import InputError
 from simstudy.report import style
 from simstudy.report.document import Document, Figure, Number, Section, Table
+from simstudy.report.grid import lay_out
 from simstudy.report.numbers import as_numbers, in_prose
 from simstudy.report.writers import terminal, write
 
@@ -84,6 +85,14 @@ def test_the_terminal_gets_lined_up_points_within_its_width():
     assert max(map(len, text.splitlines())) <= 100
     assert "\x1b" not in text
     assert text.count("-0.123 (0.004)") == 35
+
+
+def test_a_page_never_parts_a_short_group_from_its_heading():
+    index = [
+        (group, row) for group, size in {"a": 3, "b": 22, "c": 2}.items() for row in range(size)
+    ]
+    frame = pd.DataFrame({"x": 1.0}, pd.MultiIndex.from_tuples(index, names=["group", "row"]))
+    assert lay_out(Table("t", "T", frame, groups=1)).breaks == {2, *range(4, 23), 24}
 
 
 def test_csv_keeps_precision_and_holds_no_formula(folder):

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Mapping
 
 from simstudy.report.document import Document, Figure, Part, Table
-from simstudy.report.grid import GAP, UNBROKEN, Column, Grid, lay_out
+from simstudy.report.grid import GAP, Column, Grid, lay_out
 from simstudy.report.numbers import DIGIT_SPACE, POINT_SPACE
 from simstudy.report.style import Picture
 
@@ -98,7 +98,8 @@ def _lines(part: Part) -> int:
     if not isinstance(part, Table):
         return 6
     grid = lay_out(part)
-    return 12 + (grid.n_rows + len(grid.groups) if grid.n_rows <= UNBROKEN else 2)
+    rows = min(grid.breaks, default=grid.n_rows)
+    return 12 + rows + sum(start <= rows for start in grid.groups)
 
 
 def _part(part: Part) -> str:
@@ -164,9 +165,7 @@ def _panel(grid: Grid, room: int, caption: str, notes: str) -> list[str]:
             heading = banner(rf"\textit{{{escape(grid.groups[row])}}}")
             lines.append((r"\noalign{\vskip 0.4em}" if row else "") + heading + r"\\*")
         cells = [_cell(column, row) for column in grid.columns]
-        # Short tables stay on one page, and long ones keep a few rows with their head and notes.
-        keep = grid.n_rows <= UNBROKEN or row < 2 or row >= grid.n_rows - 2
-        lines.append(" & ".join(cells) + (r"\\*" if keep else r"\\"))
+        lines.append(" & ".join(cells) + (r"\\" if row in grid.breaks else r"\\*"))
     rule = r"\moveright\LTleft\vbox{\hrule width\LTcapwidth height\heavyrulewidth}"
     lines.append(rf"\noalign{{\nobreak\vskip\aboverulesep{rule}\nobreak}}")  # keeps its notes
     lines += [banner(rf"\vskip 0pt {notes}") + r"\\"] if notes else []

@@ -13,7 +13,7 @@ from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Pt, RGBColor
 
 from simstudy.report.document import Document, Figure, Table
-from simstudy.report.grid import GAP, UNBROKEN, Grid, lay_out
+from simstudy.report.grid import GAP, Grid, lay_out
 from simstudy.report.style import Picture
 
 LINE = 9360  # 6.5 inches, in twentieths of a point
@@ -108,7 +108,7 @@ def _table(grid: Grid) -> str:
     for row in range(grid.n_rows):
         if row in grid.groups:
             rows.append(_row([_cell(_runs(grid.groups[row], "<w:i/>"), "left", len(widths))]))
-        keep = grid.n_rows <= UNBROKEN or row >= grid.n_rows - 2
+        keep = row not in grid.breaks
         cells = [
             _cell(_runs(column.cells[row], "<w:b/>" * (row in column.bold)), side, keep=keep)
             for column, side in zip(grid.columns, sides, strict=True)
