@@ -76,6 +76,11 @@ def toy_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def has_slurm():
+    """Only the one that .ci/local-slurm.sh starts counts, and never a site's."""
+    return Path(os.environ.get("SLURM_CONF", "none")).with_name(".local-slurm").exists()
+
+
 def write_toy(folder):
     (folder / "toy.py").write_text(METHODS)
     (folder / "toy.yaml").write_text(STUDY)

@@ -72,15 +72,18 @@ def status(run: str | PathLike[str]) -> Status:
             counts[name] = Count(sum(done.values()) - failed, failed, sum(left.values()))
         for model, count in left.items():
             work += count * (stored.seconds[name, model] / done[model] if done[model] else usual)
-    unfinished = any(count.left for count in counts.values())
+    # A job that comes to its end removes its record.
+    recorded = [job for job, record in jobs.recorded().items() if record["role"] != "worker"]
+    unfinished = recorded or any(count.left for count in counts.values())
     state = "running" if writers else "stopped" if unfinished else "finished"
     leading = [s for r in active.values() if r["role"] != "worker" for s in r["states"]]
     if leading and not writers:
         state = "running" if "running" in leading else "queued"
     if state == "stopped":
         notes.append("Run or submit the study again to continue it.")
-        if jobs.recorded():
-            notes.append(f"Its job has ended. {log_tail(jobs.logs)}")
+        if recorded:
+            last = max(recorded, key=lambda job: (len(job), job))
+            notes.append(f"Job {last} has ended. {log_tail(jobs.logs, last)}")
     if stored.damaged:
         notes.append(f"{len(stored.damaged)} damaged part(s) count as left.")
     workers = sum(writer["workers"] for writer in writers)

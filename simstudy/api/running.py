@@ -1,7 +1,7 @@
 """Running a study from this process."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,21 +71,16 @@ def execute(
     from simstudy.study.driver import Driver
     from simstudy.study.store import Store
 
-    with ExitStack() as stack:
-        if not isinstance(given, Cluster):
-            if not hasattr(given, "get_executor"):
-                if not isinstance(given, str | Mapping | None):
-                    raise InputError(f"cluster: give a name or a Dask Client, not {given!r}.")
-                given = cluster_settings.checked(request.keys.cluster)
-            owned = given = cluster_for(given)
-        else:
-            owned = None
-        stack.enter_context(owning(request.out, given.size, job))
-        with owned or ExitStack():
-            stored = prepared(request, given.kind)
-            given.attach(request.out)
+    if isinstance(given, str | Mapping | None):
+        given = cluster_settings.checked(request.keys.cluster)
+    shared = isinstance(given, Cluster)
+    workers = given if shared else cluster_for(given)
+    with owning(request.out, workers.size, job):
+        with nullcontext() if shared else workers:
+            stored = prepared(request, workers.kind)
+            workers.attach(request.out)
             store = Store(request.out)
-            Driver(request.study, store, given, request.keys.progress, deadline).run(stored)
+            Driver(request.study, store, workers, request.keys.progress, deadline).run(stored)
         return finished(request.out, request.keys.progress)
 
 

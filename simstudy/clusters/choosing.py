@@ -4,7 +4,8 @@ from typing import Any
 
 from simstudy.clusters.base import Cluster, Serial
 from simstudy.clusters.on_dask import Existing, Local
-from simstudy.clusters.settings import LocalSettings, QueueSettings
+from simstudy.clusters.settings import LocalSettings, QueueSettings, SchedulerSettings
+from simstudy.errors import InputError
 
 
 def cluster_for(given: Any) -> Cluster:
@@ -14,4 +15,6 @@ def cluster_for(given: Any) -> Cluster:
         from simstudy.clusters.queued import Queued
 
         return Queued(given)
-    return Existing(given)
+    if isinstance(given, SchedulerSettings) or hasattr(given, "get_executor"):
+        return Existing(given)
+    raise InputError(f"cluster: give a name or a Dask Client, not {given!r}.")

@@ -155,6 +155,7 @@ class Existing(OnDask):
     def _connect(self, study: Study, n_fits: int) -> Any:
         client = self._given
         if isinstance(client, SchedulerSettings):
+            self._cleanup.enter_context(own_dask())
             client = self._cleanup.enter_context(_client(client))
         self._cleanup.callback(self._end_fitters, client)
         return client
@@ -198,6 +199,8 @@ def _client(settings: SchedulerSettings) -> Any:
         security = Security(require_encryption=True, **given) if given else None
         return Client(settings.address, security=security, timeout=10, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
+        no_keys = settings.address.startswith("tls:") and not given
+        hint = "\nGive cluster.tls_ca_file, cluster.tls_cert and cluster.tls_key." * no_keys
         raise RunError(
-            f"cannot reach a Dask scheduler at cluster.address={settings.address}: {error}"
+            f"cannot reach a Dask scheduler at cluster.address={settings.address}: {error}{hint}"
         ) from error

@@ -107,9 +107,10 @@ class Queued(OnDask):
         self._drop(jobs)
         self._futile += len(jobs)
         if self._futile >= max(FUTILE_JOBS, 4 * self.size // self.settings.cores):
+            log = scripts.log_tail(self._folder.logs, jobs[-1])
             raise RunError(
                 f"{self._futile} worker jobs in a row ended with no result. Raise cluster.walltime "
-                f"or cluster.memory. Job {jobs[-1]}: {scripts.log_tail(self._folder.logs, jobs[-1])}"
+                f"or cluster.memory. Job {jobs[-1]}: {log}"
             )
 
     def _drop(self, jobs: list[str]) -> None:

@@ -10,7 +10,6 @@ from typing import Any
 from simstudy.clusters.settings import QueueSettings
 from simstudy.errors import InputError
 
-DRIVER_MEMORY = "2GiB"
 _PREFIX = {"slurm": "#SBATCH ", "pbs": "#PBS ", "sge": "#$ ", "lsf": "#BSUB ", "htcondor": ""}
 _ARRAY = {"slurm": "--array=1-{}", "pbs": "-J 1-{}", "sge": "-t 1-{}"}
 
@@ -54,7 +53,7 @@ def _standard_header(settings: QueueSettings, role: str, tasks: int) -> list[str
 
     driver = role == "driver"
     cores = 1 if driver else settings.cores
-    memory = parse_bytes(DRIVER_MEMORY if driver else settings.memory) * cores
+    memory = parse_bytes(settings.driver_memory if driver else settings.memory) * cores
     seconds = walltime(settings, role)
     clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
     name = f"simstudy-{role}"
@@ -93,14 +92,14 @@ def walltime(settings: QueueSettings, role: str) -> int:
     return (settings.driver_walltime if role == "driver" else None) or settings.walltime
 
 
-def log_tail(logs: Path, job: str | None = None, lines: int = 20) -> str:
-    """The end of a job's log, or of the newest log that says anything."""
-    pattern = rf"\D{re.escape(job.removesuffix('[]'))}\D" if job else ""
+def log_tail(logs: Path, job: str, lines: int = 20) -> str:
+    """The end of a job's log."""
+    pattern = rf"\D{re.escape(job.removesuffix('[]'))}\D"
     files = [f for f in logs.glob("*") if f.suffix != ".sh" and re.search(pattern, f" {f.name} ")]
     files = [file for file in files if file.stat().st_size]
     if not files:
         return f"It left no log in {logs}. Can the compute nodes write there?"
-    newest = max(files, key=lambda file: (file.suffix != ".log", file.stat().st_mtime))
+    newest = max(files, key=lambda f: (f.suffix == ".err", f.suffix != ".log", f.stat().st_mtime))
     with newest.open("rb") as file:
         file.seek(max(0, newest.stat().st_size - 8000))
         tail = file.read().decode(errors="replace").splitlines()[-lines:]

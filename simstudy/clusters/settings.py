@@ -68,6 +68,7 @@ class QueueSettings(Settings):
     workers: Workers = 10
     cores: Workers = 1  # workers in each job
     memory: Size = "2GiB"  # for each worker
+    driver_memory: Size = "2GiB"
     walltime: Walltime = 3600
     driver_walltime: Walltime | None = None
     queue: Word | None = None

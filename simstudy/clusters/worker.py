@@ -55,7 +55,7 @@ def main(folder: Path, name: str) -> None:
     if not folder.exists():
         sys.exit(f"simstudy: {folder} is missing. The run is over, or this node does not see it.")
     driver = json.loads((folder / "driver.json").read_bytes())
-    logging.getLogger("distributed").setLevel(logging.WARNING)
+    logging.getLogger("distributed").setLevel(logging.ERROR)
     try:
         with dask.config.set(DASK_CONFIG):
             asyncio.run(_work(folder, name, driver))
@@ -68,6 +68,7 @@ def main(folder: Path, name: str) -> None:
         )
     if _refuses(driver["address"]):  # the driver was killed, and could not remove its keys
         shutil.rmtree(folder, ignore_errors=True)
+        print("simstudy: the driver is gone.", file=sys.stderr, flush=True)
     os._exit(0)  # without waiting for the fits under way, which nobody would receive
 
 

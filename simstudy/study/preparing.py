@@ -15,6 +15,7 @@ from simstudy.study.changes import Cell, outdated
 from simstudy.study.columns import TABLES
 from simstudy.study.design import Study
 from simstudy.study.folder import FORMAT_VERSION, RunFolder
+from simstudy.study.progress import say
 from simstudy.study.store import WORK, Store, Stored, write_atomically, write_json
 
 _PACKAGES = ("simstudy", "numpy", "scipy", "pandas", "pyarrow", "distributed")
@@ -87,10 +88,21 @@ def prepare(
         "packages": {package: version(package) for package in _PACKAGES},
     }
     provenance = {"format_version": FORMAT_VERSION, **provenance}
+    if provenance["sessions"] and any(stored.done.values()):
+        _note_upgrades(provenance["sessions"][-1]["packages"])
     provenance["sessions"].append(session)
     write_json(path, path / "provenance.json", provenance, indent=2)
     _describe(path, study, stored)
     return stored
+
+
+def _note_upgrades(before: dict[str, str]) -> None:
+    for package in ("simstudy", "numpy"):  # those that draw the data and fit them
+        if before[package] != version(package):
+            say(
+                f"This run was made with {package} {before[package]} and goes on with "
+                f"{version(package)}. For results from one version, add redo=all."
+            )
 
 
 def _describe(path: Path, study: Study, stored: Stored) -> None:
