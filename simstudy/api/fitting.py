@@ -156,7 +156,7 @@ class Fit:
             if not isinstance(value, float) or not 0 < value < 1:
                 raise InputError(f"{name}: {value!r} will not do. Give a number between 0 and 1.")
         try:
-            return QValidation.of(self.fitted, cutoff, level)
+            return QValidation(self.fitted, cutoff, level)
         except Unavailable as reason:
             raise InputError(f"no Q-matrix validation: {reason}.") from None
 

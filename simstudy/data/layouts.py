@@ -235,7 +235,8 @@ def _long(
     if (position < 0).any():
         notes.append(f"Ignored items, not in the Q-matrix: {listing(names[position < 0])}.")
     item_of, counts = position[codes], np.bincount(codes)
-    rare = (position < 0) & (counts < counts[position >= 0].min() / 10)
+    fewest = counts[position >= 0].min()
+    rare = (position < 0) & (counts < max(fewest / 10, min(fewest, 2)))
     for row in np.flatnonzero(rare[codes])[:1]:
         problem = f"'{names[codes[row]]}' is rare and not in the Q-matrix. Correct or remove it."
         raise table.error(row, item, problem)

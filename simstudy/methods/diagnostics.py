@@ -10,16 +10,12 @@ from simstudy.cdm.estimation import one_thread
 from simstudy.cdm.fitted import Fitted
 from simstudy.cdm.q_validation import Evidence
 
-LEVEL = 0.05
-
 
 def fit_measures(fitted: Fitted) -> dict[str, float]:
     """What cannot be had is left out, and the reason is stored as a warning."""
     values, reasons = absolute_fit(fitted)
     for name, reason in reasons.items():
         warnings.warn(f"no {name.upper()}: {reason}", stacklevel=2)
-    if "m2_p" in values:
-        values["m2_rejected"] = float(values["m2_p"] < LEVEL)
     return {name: value for name, value in values.items() if not name.startswith("rmsea_")}
 
 

@@ -29,8 +29,8 @@ def spread(tidy: pd.DataFrame, cells: Any, rows: list[str], columns: list[str]) 
     (row, stub), (column, heads) = (
         pd.MultiIndex.from_frame(tidy[keys]).factorize() for keys in (rows, columns)
     )
-    if columns == ["occasion"]:
-        heads = pd.Index([occasion_label(occasion) for (occasion,) in heads])
+    if len(columns) == 1:
+        heads = heads.get_level_values(0).map(occasion_label if "occasion" in columns else str)
     grid = np.full((len(stub), len(heads)), None)
     grid[row, column] = cells
     return pd.DataFrame(grid, stub.set_names([name.capitalize() for name in rows]), heads)

@@ -38,14 +38,14 @@ def prevalence_by_group(fit: Fit) -> Table:
     tidy = fit.prevalence
     modelled = tidy["prevalence"].notna()
     cells = [
-        Number(row.prevalence, row.se, 3) if known else Number(row.mean_mastery, None, 3, "†")
+        Number(row.prevalence, row.se, 3) if known else Number(row.mean_mastery, None, 3, "a")
         for row, known in zip(tidy.itertuples(), modelled, strict=True)
     ]
     shown = tidy.assign(group=tidy["group"] + tidy["n"].map(" (n = {:,})".format))
     notes, title = [SE_NOTE], "Prevalence by group"
     if not modelled.all():
         notes.append(
-            "† The group's mean mastery probability. The model does not have this covariate, so "
+            "ᵃ The group's mean mastery probability. The model does not have this covariate, so "
             "differences between its groups are understated."
         )
     if "occasion" not in tidy:

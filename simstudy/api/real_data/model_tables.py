@@ -66,7 +66,7 @@ def comparison(analysis: "Analysis") -> Table:
 
 def likelihood_ratio(analysis: "Analysis") -> Table:
     tidy = analysis.likelihood_ratio
-    marks = np.where(tidy["boundary"], "†", "")
+    marks = np.where(tidy["boundary"], "a", "")
     cells = {
         "χ²": [Number(chi2, digits=2, mark=m) for chi2, m in zip(tidy["chi2"], marks, strict=True)],
         "df": tidy["df"].tolist(),
@@ -75,7 +75,7 @@ def likelihood_ratio(analysis: "Analysis") -> Table:
     stub = pd.MultiIndex.from_frame(tidy[["model", "against"]], names=["Model", "Against"])
     notes = ["A small p rejects the first model, which is a special case of the second."]
     if tidy["boundary"].any():
-        notes.append("† The special case lies on a boundary, so p is too large.")
+        notes.append("ᵃ The special case lies on a boundary, so p is too large.")
     if (tidy["chi2"] < -0.05).any():
         notes.append("A negative χ² means that the second missed its maximum: try more starts.")
     if any(fit.options.method == "pm" for fit in analysis.fits.values()):
@@ -122,8 +122,8 @@ def _parameters(fits: Mapping[str, Fit], of_items: bool) -> pd.DataFrame:
 def _side_by_side(
     tidy: pd.DataFrame, rows: list[str], columns: list[str]
 ) -> tuple[pd.DataFrame, list[str]]:
-    cells = [Number(row.estimate, row.se, 3, "†" * row.boundary) for row in tidy.itertuples()]
-    notes = [SE_NOTE, *["† On a boundary, so it has none."] * bool(tidy["boundary"].any())]
+    cells = [Number(row.estimate, row.se, 3, "a" * row.boundary) for row in tidy.itertuples()]
+    notes = [SE_NOTE, *["ᵃ On a boundary, so it has none."] * bool(tidy["boundary"].any())]
     return spread(tidy, cells, rows, columns), notes
 
 

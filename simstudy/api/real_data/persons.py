@@ -23,6 +23,7 @@ class Persons:
     sample: Sample
     found: Classification
     data: Dataset
+    places: list[int] | None = None  # of the data's occasions among the model's, if not the same
 
     @cached_property
     def _index(self) -> pd.Index:
@@ -35,9 +36,15 @@ class Persons:
             [ids.repeat(n_occasions), occasions], names=["id", "occasion"]
         )
 
+    def _rows(self, values: np.ndarray) -> np.ndarray:
+        """(persons, the model's occasions, ...) -> (rows, values)."""
+        values = values.reshape(len(self.data.responses), self.model.setting.n_occasions, -1)
+        return values[:, self.places or slice(None)].reshape(len(self._index), -1)
+
     def _frame(self, values: np.ndarray) -> pd.DataFrame:
-        names = list(self.model.setting.attribute_names)
-        return pd.DataFrame(values.reshape(-1, len(names)), self._index, names)
+        return pd.DataFrame(
+            self._rows(values), self._index, list(self.model.setting.attribute_names)
+        )
 
     @cached_property
     def mastery(self) -> pd.DataFrame:
@@ -56,7 +63,7 @@ class Persons:
         }
         named = [frame.add_prefix(f"{name}[").add_suffix("]") for name, frame in estimates.items()]
         return pd.concat(named, axis=1).assign(
-            map_probability=self.found.confidence.ravel(),
+            map_probability=self._rows(self.found.confidence)[:, 0],
             n_answered=(~np.isnan(self.data.responses)).sum(axis=-1).ravel(),
         )
 

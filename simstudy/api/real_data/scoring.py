@@ -1,7 +1,6 @@
 """`simstudy.score`: new persons under a saved fit, with nothing estimated again."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,12 +31,14 @@ def score_saved(
     design = saved["generate"]
     model, x = model_at_saved_values(design)
     data = _read(design, responses, covariates, options)
+    given = data.responses.reshape(len(data.responses), -1, model.setting.n_items)
+    places = list(range(given.shape[1]))
     if model.n_occasions > 1:
-        data = _at_occasions(data, saved["occasions"], occasion)
-    scores = data.responses.reshape(len(data.responses), -1, model.setting.n_items)
-    if scores.shape[1] != model.setting.n_occasions:
-        times = list(range(scores.shape[1]))
-        model, x = model_at_saved_values({**design, "times": times, "items_given": None})
+        places = _places(data, saved["occasions"], occasion)
+    elif len(places) != model.setting.n_occasions:
+        model, x = model_at_saved_values({**design, "times": places, "items_given": None})
+    scores = np.full((len(given), model.setting.n_occasions, given.shape[2]), np.nan)
+    scores[:, places] = given
     names = model.setting.covariate_names
     if absent := [name for name in names if name not in data.covariate_names]:
         raise InputError(f"covariates: the saved model needs {listing(absent)}. Give them by name.")
@@ -46,7 +47,7 @@ def score_saved(
         values = data.covariates[:, [data.covariate_names.index(name) for name in names]]
     with one_thread():
         sample = model.sample(scores, values)
-        return Persons(model, x, sample, classify(model, x, sample), data)
+        return Persons(model, x, sample, classify(model, x, sample), data, places)
 
 
 def _read(design: Mapping[str, Any], responses: Any, covariates: Any, options: Any) -> Dataset:
@@ -59,18 +60,14 @@ def _read(design: Mapping[str, Any], responses: Any, covariates: Any, options: A
     return read_responses(responses, q_matrix, covariates, levels, **options)
 
 
-def _at_occasions(data: Dataset, occasions: list[Any], only: Any) -> Dataset:
-    """Places the responses among the fit's occasions. At the others they are missing."""
+def _places(data: Dataset, occasions: list[Any], only: Any) -> list[int]:
+    """Where the responses' occasions are among the fit's."""
     own = data.occasions or [only]
     place = {tokens(str(name)): at for at, name in enumerate(occasions)}
     places = [place.get(tokens(str(name)), -1) for name in own]
-    if -1 in places and len(own) == len(occasions):
-        return data  # as many under other names: they pair off in order
-    if -1 in places:
-        advice = "Name them alike" if data.occasions else "Say which this is, as occasion=NAME"
-        raise InputError(
-            f"occasion: the saved fit has the occasions {listing(occasions)}. {advice}."
-        )
-    responses = np.full((len(data.responses), len(occasions), len(data.q_matrix)), np.nan)
-    responses[:, places] = data.responses.reshape(len(responses), len(own), -1)
-    return replace(data, responses=responses, occasions=occasions, times=None)
+    if -1 not in places:
+        return places
+    if len(own) == len(occasions):  # as many under other names: they pair off in order
+        return list(range(len(own)))
+    advice = "Name them alike" if data.occasions else "Say which this is, as occasion=NAME"
+    raise InputError(f"occasion: the saved fit has the occasions {listing(occasions)}. {advice}.")

@@ -1,6 +1,6 @@
 """What Q-matrix validation suggests, by name."""
 
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,27 +12,24 @@ from simstudy.cdm.profiles import profile_index, profile_labels
 from simstudy.cdm.q_validation import Evidence
 
 
-@dataclass(frozen=True)
 class QValidation:
     """Suggestions only: pass `wald` or `pvaf`, edited as you see fit, to a new fit."""
 
-    given: pd.DataFrame
-    wald: pd.DataFrame
-    pvaf: pd.DataFrame
-    by_vector: np.ndarray  # (items, 2^K): the PVAF of every q-vector
-    best: np.ndarray  # (items, K): the best q-vector of each size
-    cutoff: float
-    level: float
-
-    @classmethod
-    def of(cls, fitted: Fitted, cutoff: float, level: float) -> "QValidation":
-        setting = fitted.model.setting
+    def __init__(self, fitted: Fitted, cutoff: float, level: float) -> None:
+        self._setting, self.cutoff, self.level = fitted.model.setting, cutoff, level
         with one_thread():
-            evidence = Evidence.of(fitted)
-            matrices = setting.q_matrix, evidence.by_wald(cutoff, level), evidence.by_pvaf(cutoff)
-        items, attributes = pd.Index(setting.item_names, name="item"), list(setting.attribute_names)
-        given, wald, pvaf = (pd.DataFrame(matrix, items, attributes) for matrix in matrices)
-        return cls(given, wald, pvaf, evidence.pvaf, evidence.mesa, cutoff, level)
+            self._evidence = Evidence.of(fitted)
+            self.pvaf = self._named(self._evidence.by_pvaf(cutoff))
+        self.given = self._named(self._setting.q_matrix)
+
+    def _named(self, q_matrix: np.ndarray) -> pd.DataFrame:
+        items = pd.Index(self._setting.item_names, name="item")
+        return pd.DataFrame(q_matrix, items, list(self._setting.attribute_names))
+
+    @cached_property
+    def wald(self) -> pd.DataFrame:
+        with one_thread():
+            return self._named(self._evidence.by_wald(self.cutoff, self.level))
 
     @property
     def changes(self) -> pd.DataFrame:
@@ -43,7 +40,7 @@ class QValidation:
                 self.given.index,
                 self.given.to_numpy(),
                 suggested.to_numpy(),
-                self.by_vector,
+                self._evidence.pvaf,
                 strict=True,
             )
             rows += [
@@ -65,9 +62,9 @@ class QValidation:
         """By item and rising PVAF: the best q-vector of each size, the given and the suggested."""
         labels, rows = profile_labels(self.given.shape[1]), []
         marked = [profile_index(q.to_numpy()) for q in (self.given, self.wald, self.pvaf)]
-        for j, (item, pvaf) in enumerate(zip(self.given.index, self.by_vector, strict=True)):
+        for j, (item, pvaf) in enumerate(zip(self.given.index, self._evidence.pvaf, strict=True)):
             own = [vectors[j] for vectors in marked]
-            for vector in sorted({*self.best[j], *own}, key=pvaf.__getitem__):
+            for vector in sorted({*self._evidence.mesa[j], *own}, key=pvaf.__getitem__):
                 rows.append((item, labels[vector], pvaf[vector], *np.equal(own, vector)))
         return pd.DataFrame(
             rows, columns=["item", "q_vector", "pvaf", "given", "by_wald", "by_pvaf"]
