@@ -28,7 +28,7 @@ RECOVERY = {
     ),
     "mse": Entry("MSE", "MSE: mean squared error."),
     "rmse": Entry("RMSE", "RMSE: root mean squared error."),
-    "empirical_se": Entry("Empirical SE", "Empirical SE: the SD of the estimates' errors."),
+    "empirical_se": Entry("Empirical SE", "Empirical SE: the SD over replications."),
     "model_se": Entry("Model SE", "Model SE: root mean square of the reported SEs."),
     "se_error": Entry("SE error %", "SE error: 100 (model SE / empirical SE − 1).", 1, 1),
     "coverage": _rate("Coverage", "Coverage: of {level} Wald intervals."),

@@ -52,9 +52,9 @@ def arrange(
     rows, columns = _dimensions(layout, [*factors, "model", *layout.inner])
     if not layout.rows:
         rows = _ending_in_one_that_varies(rows, tidy)
-    varying = [
-        c for c in _COUNTS if c in tidy and c not in layout.measures and tidy[c].nunique() > 1
-    ]
+    counts = [] if "n_used" in layout.measures else [c for c in _COUNTS if c in tidy]
+    varying = [count for count in counts if tidy[count].nunique() > 1]
+    constant = [count for count in counts if count not in varying]
     in_headings = {*factors, "model"} <= set(rows[:-1])
     measures = {
         **layout.measures,
@@ -83,7 +83,7 @@ def arrange(
     explained = [
         *([] if layout.brief else _definitions(summaries, layout, shown)),
         *notes,
-        *_count_notes(summaries, tidy, varying, layout),
+        *(_count_notes(summaries, tidy, constant) if counts else []),
         *_mark_notes(records, measures, cells),
     ]
     if len(records) < len(tidy):
@@ -191,13 +191,8 @@ def _definitions(summaries: Summaries, layout: Layout, measures: Mapping[str, En
     return list(filter(None, dict.fromkeys(texts)))
 
 
-def _count_notes(
-    summaries: Summaries, tidy: pd.DataFrame, varying: list[str], layout: Layout
-) -> list[str]:
-    counts = [c for c in _COUNTS if c in tidy and c not in varying and c not in layout.measures]
-    if "n_used" in layout.measures or not counts + varying:
-        return []
-    parts = [f"{tidy[count].iloc[0]} {_COUNTS[count]}" for count in counts]
+def _count_notes(summaries: Summaries, tidy: pd.DataFrame, constant: list[str]) -> list[str]:
+    parts = [f"{tidy[count].iloc[0]} {_COUNTS[count]}" for count in constant]
     notes = [f"Replications in every cell: {', '.join(parts)}."] if parts else []
     if summaries.include_unconverged:
         notes.append("Fits that did not converge are included.")

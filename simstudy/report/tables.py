@@ -56,7 +56,7 @@ class Tables:
         if not self.options.measures or {"mean", "rejection"}.isdisjoint(chosen):
             tidy = tidy[tidy["bias_n"] > 0]
         notes = [_LEGEND] if self.brief and "percent_bias" in chosen else []
-        notes += self._pairings(tidy) + self._other_blocks()
+        notes += self._pairings(tidy) + self._other_blocks() + self._empty_cells()
         return self._table(tidy, chosen, [by], "recovery", f"Recovery by {by}", notes)
 
     def inference(self) -> list[Table]:
@@ -99,13 +99,13 @@ class Tables:
     def classification(self) -> list[Table]:
         tidy = self.summaries.classification.rename(columns={"target": "attribute"})
         chosen = self._chosen(glossary.CLASSIFICATION, list(glossary.CLASSIFICATION))
-        tables, notes = self, []
+        tables, notes = self, self._empty_cells()
         if not self.options.rows + self.options.columns:
             each = tidy[tidy["attribute"] != ATTRIBUTE_MEAN]
             many = len(self.summaries.outcomes) > MAX_BRIEF_CELLS
             overall = tidy[tidy["attribute"].isin([ATTRIBUTE_MEAN, PROFILE])]
             if self.brief and many and self.options.by == "block" and len(each) < len(tidy):
-                tidy, notes = overall, ["Each attribute is in classification.csv."]
+                tidy, notes = overall, [*notes, "Each attribute is in classification.csv."]
             elif each["attribute"].nunique() <= MAX_TARGETS_ACROSS:
                 across = replace(self.options, rows=("model", MEASURE), columns=("attribute",))
                 tidy, tables = each, replace(self, options=across)
@@ -208,6 +208,14 @@ class Tables:
 
     def _in_blocks(self, tidy: pd.DataFrame) -> pd.DataFrame:
         return tidy[tidy["block"].isin(self.options.blocks)] if self.options.blocks else tidy
+
+    def _empty_cells(self) -> list[str]:
+        outcomes = self.summaries.outcomes
+        counts = outcomes.loc[outcomes["n_used"] == 0, "model"].value_counts(sort=False)
+        return [
+            f"No fit of {model} could be used in {count} of the conditions, which have no row."
+            for model, count in counts.items()
+        ]
 
     def _other_blocks(self) -> list[str]:
         blocks = self.summaries.blocks

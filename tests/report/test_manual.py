@@ -120,8 +120,8 @@ def test_the_real_data_tables_come_from_the_users_files(paper, tmp_path, monkeyp
     lin, zhang = commands("papers.md")[2:]
     assert main(briefly(lin + zhang[1:])) == 0
     assert "Effect of z, A4" in Path("runs/paper/lin/tables/table4.tex").read_text("utf-8")
-    changes = pd.read_csv("runs/paper/zhang/table5.csv").query("Method == 'Stepwise Wald'")
-    assert changes["Item"].tolist() == ["item1", "item3"]
+    changes = pd.read_csv("runs/paper/zhang/table5.csv").query("method == 'wald'")
+    assert changes["item"].tolist() == ["item1", "item3"]
     page = Path("runs/paper/zhang/report.md").read_text(encoding="utf-8")
     assert "Data: test.csv. From the 1PL model" in page
     assert "Stand-in data" not in page

@@ -167,6 +167,15 @@ def test_unconverged_fits_are_left_out_unless_asked_for(stored):
     ]
 
 
+def test_a_cell_in_which_every_fit_failed_does_not_vanish_in_silence(stored):
+    fits = {
+        "replication": [1, 2] * 2,
+        "model": list("mmkk"),
+        "status": ["converged"] * 2 + ["failed"] * 2,
+    }
+    assert "No fit of k could be used in 1 of" in stored(rows([1.0, 2]), fits=fits).summary()
+
+
 def test_rows_whose_fit_is_not_stored_yet_are_ignored(stored):
     run = stored(rows(ESTIMATES), fits={"replication": [1, 3]}, planned=5)
     assert run.estimates["replication"].tolist() == [1, 3]

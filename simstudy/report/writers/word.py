@@ -103,7 +103,7 @@ def _table(grid: Grid) -> str:
         for spanners in grid.spanners()
     ]
     names = [_runs(column.heading[-1]) for column in grid.columns]
-    header.append([_cell(n, c.side, ruled=True) for n, c in zip(names, grid.columns, strict=True)])
+    header.append([_cell(name, side, ruled=True) for name, side in zip(names, sides, strict=True)])
     rows = [_row(cells, "<w:tblHeader/>") for cells in header]
     for row in range(grid.n_rows):
         if row in grid.groups:
@@ -118,8 +118,8 @@ def _table(grid: Grid) -> str:
     return (
         f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="{line}" w:type="dxa"/>'
         f"<w:tblBorders>{_rule('top', 8)}{_rule('bottom', 8)}</w:tblBorders>"
-        '<w:tblLayout w:type="fixed"/><w:tblCellMar><w:left w:w="40" w:type="dxa"/>'
-        '<w:right w:w="40" w:type="dxa"/></w:tblCellMar></w:tblPr>'
+        '<w:tblLayout w:type="fixed"/><w:tblCellMar><w:left w:w="60" w:type="dxa"/>'
+        '<w:right w:w="60" w:type="dxa"/></w:tblCellMar></w:tblPr>'
         f"<w:tblGrid>{columns}</w:tblGrid>{''.join(rows)}</w:tbl>"
     )
 
