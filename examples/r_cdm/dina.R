@@ -9,10 +9,11 @@ fit <- din(responses, q_matrix, conv.crit = 1e-6, maxit = most_steps, progress =
 
 save <- function(table, file) write.csv(table, file, row.names = FALSE)
 items <- colnames(responses)
+se <- sqrt(diag(vcov(fit))) # those in fit$guess and fit$slip ignore the other parameters
 save(data.frame(
   parameter = c(sprintf("guess[%s]", items), sprintf("slip[%s]", items)),
   estimate = c(fit$guess$est, fit$slip$est),
-  se = c(fit$guess$se, fit$slip$se)
+  se = se[c(paste0(items, "_guess"), paste0(items, "_slip"))]
 ), "estimates.csv")
 save(data.frame(
   log_likelihood = fit$loglike,

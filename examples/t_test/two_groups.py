@@ -11,11 +11,10 @@ def generate(rng, n, difference):
 def t_test(data, rng):
     control, treated = data
     difference = treated.mean() - control.mean()
-    test = stats.ttest_ind(treated, control)
+    se = ((control.var(ddof=1) + treated.var(ddof=1)) / len(control)) ** 0.5
+    p = 2 * stats.t.sf(abs(difference) / se, df=2 * len(control) - 2)
     return simstudy.Estimate(
-        {"difference": difference},
-        se={"difference": difference / test.statistic},
-        measures={"p_value": test.pvalue},
+        parameters={"difference": difference}, se={"difference": se}, measures={"p_value": p}
     )
 
 

@@ -1,15 +1,15 @@
 """`simstudy.plan`: the sample size that reaches a power or a classification accuracy."""
 
 import os
-from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy.api import running
-from simstudy.config.checking import Request
+from simstudy.config.checking import Keys, Request
 from simstudy.config.composing import Source
-from simstudy.errors import InputError
+from simstudy.errors import InputError, unknown
 from simstudy.study.target import Target
 
 if TYPE_CHECKING:
@@ -34,22 +34,27 @@ def plan(study: Source = None, *overrides: str, **keys: Any) -> "Plan":
 
 def check(study: Source = None, *overrides: str, **keys: Any) -> Request:
     """Composes and checks the study with its `plan`, and runs nothing."""
+    for key in [*keys, *(text.partition("=")[0] for text in overrides)]:
+        if key not in (*KEYS, *Keys.model_fields) and get_close_matches(key, KEYS, cutoff=0.8):
+            raise unknown("key", key, KEYS)
     search = {key: keys.pop(key) for key in KEYS if key in keys}
     if "accuracy" in search:
         search = {"effect": None, "power": None} | search
     elif "effect" in search:
         search = {"accuracy": None} | search
-    if (
-        not isinstance(study, Mapping | None)
-        and (Path(study).expanduser() / "summary.json").is_file()
-    ):
-        study = _from_fit(Path(study).expanduser())
+    if isinstance(study, str | os.PathLike):
+        study = _from_fit(Path(study).expanduser()) or study
+    elif hasattr(study, "save"):
+        raise InputError("plan: save the fit first, with fit.save(FOLDER), and give that folder.")
     return running.check(study, *overrides, **keys | {"plan": keys.get("plan", {}) | search})
 
 
-def _from_fit(saved: Path) -> dict[str, Any]:
-    from simstudy.methods.from_fit import estimator_keys
+def _from_fit(saved: Path) -> dict[str, Any] | None:
+    """The study that simulates a saved fit and fits its model again, if this is one."""
+    from simstudy.methods.from_fit import FILE, estimator_keys
 
+    if not (saved / FILE).is_file():
+        return None
     return {
         "name": saved.resolve().name,
         "generate": {"from_fit": str(saved)},
@@ -122,6 +127,9 @@ class Plan:
         from simstudy.report.writers.delimited import csv_bytes
 
         folder = self.path / "plan" if out is None else Path(out).expanduser()
+        if out is None:  # an earlier search in this folder may have had more to show
+            for file in (*folder.glob("points.csv"), *folder.glob("figures/sample_size*")):
+                file.unlink(missing_ok=True)
         name = self._folder.study.get("name", self.path.name)
         files = write(sample_size.document(name, self._target, self._found), folder, formats)
         return files + save({"sizes.csv": csv_bytes(self.sizes)}, folder)

@@ -36,6 +36,7 @@ def main(arguments: list[str]) -> None:
         from simstudy.api.planning import preview
 
         print(preview(request, submitted=submit == "true"))
+        print("That counts every size in full. A search needs some 1,000 fits for each answer.")
         return
     if submit == "true":
         from simstudy.api.submitting import hand_over

@@ -52,6 +52,8 @@ class Passed:
     def __init__(self, function: Any) -> None:
         self.function = function
         self.imports: set[str] = set()  # modules imported inside function bodies
+        module = getattr(getattr(function, "func", function), "__module__", None)
+        self.package = None if _is_users(module) else module  # if it is an installed package's
         self._modules: set[str] = set()
         self._generators: list[Any] = []
         self._seen: dict[int, Any] = {}  # holds the objects too, so that no id is reused

@@ -29,7 +29,9 @@ def written_in(
             for keys, step in steps.values()
             if not step.own
             for key in keys
-            if key == "q_matrix" or names_file(keys[key])
+            if key in ("q_matrix", "from_fit")
+            or names_file(keys[key])
+            or ("from_fit" in keys and isinstance(keys[key], dict))  # changes to the saved keys
         }
         if not external:
             return written

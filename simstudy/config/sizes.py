@@ -33,11 +33,12 @@ def with_sizes(values: dict[str, Any]) -> Target:
     values["grid"] = {**grid, factor: target.sizes}
     values["fit"] = {model: values["fit"][model]}
     values["replications"] = target.cap
-    values["plan"] = given | chosen
+    target = target.model_copy(update=chosen)
+    values["plan"] = target.model_dump(exclude_defaults=True)
     if isinstance(rules := values.get("exclude"), list | dict):
         rules = rules if isinstance(rules, list) else [rules]
         values["exclude"] = [r for r in rules if not (isinstance(r, dict) and factor in r)]
-    return target.model_copy(update=chosen)
+    return target
 
 
 def _check(target: Target) -> None:

@@ -105,8 +105,9 @@ def _answer(target: Target, finding: Finding) -> str:
     if finding.verdict == "found":
         return f"{text}."
     return (
-        f"{text}. The {target.quantity} changes too slowly there for {target.cap:,} replications "
-        f"a size to place it within {target.tolerance:.0%}. Raise replications to go on."
+        f"{text}. The {target.quantity} changes too slowly or unevenly there for {target.cap:,} "
+        f"replications a size to place it within {target.tolerance:.0%}. "
+        "Raise replications to go on."
     )
 
 

@@ -25,13 +25,13 @@ class Point(NamedTuple):
     size: int
     replications: int
     unusable: int  # failed, did not converge or gave no value
-    count: int  # behind the mean
+    counted: int  # behind the mean
     mean: float
     variance: float  # of one replication's value
 
     @property
     def mcse(self) -> float:
-        return math.sqrt(self.variance / self.count)
+        return math.sqrt(self.variance / self.counted)
 
 
 class Crossing(NamedTuple):
@@ -81,10 +81,27 @@ def _design(sizes: np.ndarray, unit: int, is_power: bool) -> np.ndarray:
     return np.column_stack([np.ones(len(x)), x])
 
 
-def fitted(points: Sequence[Point], is_power: bool) -> Curve:
-    """Weighted least squares; for power it is iterated, which makes it probit regression."""
+def power_curve(points: Sequence[Point], level: float, alpha: float) -> Curve:
+    """A Wald test's line starts from the test's critical value at n = 0. One that starts clearly
+    higher is of power that is levelling off, and a line through a bend would miss the crossing."""
+    curve = fitted(points, is_power=True)
+    excess = curve.coefficients[0] - _NORMAL.inv_cdf(alpha / 2)
+    crossing = curve.crossing(level)
+    if crossing is None or excess < 2.5 * math.sqrt(curve.covariance[0, 0]):
+        return curve
+    return fitted(points, True, touching=float(np.clip(crossing.size, *curve.span)))
+
+
+def fitted(points: Sequence[Point], is_power: bool, touching: float | None = None) -> Curve:
+    """Weighted least squares; for power it is iterated, which makes it probit regression.
+
+    With `touching`, a parabola is fitted, and the curve is its tangent at that size.
+    """
     sizes, _, unusable, counts, means, variances = np.array(points, float).T
     design = _design(sizes, points[0].size, is_power)
+    if touching:
+        bend = design[:, 1] - _design(np.array([touching]), points[0].size, is_power)[0, 1]
+        design = np.column_stack([design, bend**2])
     ceiling = 1.0
     if is_power:
         full = counts == counts.max()
@@ -101,6 +118,6 @@ def fitted(points: Sequence[Point], is_power: bool) -> Curve:
         coefficients = covariance @ (design.T * weights) @ working
         line = (design @ coefficients).clip(-5, 5)
     # Points that scatter more than their errors allow widen the interval.
-    misfit = weights @ (working - line) ** 2 / max(len(points) - 2, 1)
+    misfit = weights @ (working - line) ** 2 / max(len(points) - design.shape[1], 1)
     span = points[0].size, points[-1].size
-    return Curve(is_power, coefficients, covariance * max(misfit, 1), span, ceiling)
+    return Curve(is_power, coefficients[:2], covariance[:2, :2] * max(misfit, 1), span, ceiling)

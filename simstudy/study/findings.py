@@ -140,6 +140,7 @@ class _Results:
             block = split_name(name)[0]
             choices = sorted(n for n in self.names if split_name(n)[0] == block)
             blocks = sorted({split_name(n)[0] for n in self.names})
+            choices = choices or sorted(n for n in self.names if name.lower() in n.lower())
             choices = choices or get_close_matches(name, self.names) or blocks
             return f"the model {model} gives no {name}. It gives: {_some(choices)}."
         if condition in self.errors:

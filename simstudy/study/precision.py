@@ -6,7 +6,8 @@ where it stops depends on its results alone: not on workers, batches or interrup
 
 import math
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,12 @@ import pyarrow.compute as pc
 from simstudy.errors import InputError, unknown
 from simstudy.study.columns import KEYS
 from simstudy.study.outcomes import split_name
-from simstudy.study.schedule import missing
 from simstudy.study.settings import Precision
 from simstudy.study.store import Store, Stored
 
 GROWTH = 1.25
+_GROUP = ["condition", "model", "name", "step"]  # step: the first checkpoint that counts a value
+_SUMS = ["n", "total", "squares", "not_binary"]
 Z = 1.959963984540054
 
 
@@ -44,19 +46,21 @@ def standing(
 
     If `strict`, names that no condition gives are refused, once each has begun to tell.
     """
-    values, known = _values(plan, models, store, stored.damaged)
+    sums, known = _sums(plan, models, store, stored)
+    errors, steps = _largest_errors(sums), list(checkpoints(plan))
     result: dict[str, tuple[int, float | None]] = {}
     for name, fitted in models.items():
-        for n in checkpoints(plan):
-            if any(missing(fitted, name, range(1, n + 1), stored).values()):
+        for step, (before, n) in enumerate(zip([0, *steps], steps, strict=False)):
+            new = range(before + 1, n + 1)
+            if not all(stored.done[name, model].issuperset(new) for model in fitted):
                 result[name] = n, None
                 break
-            error = max((_mcse(x[r <= n]) for r, x in values.get(name, ())), default=0.0)
+            error = float(errors[name][min(step, len(errors[name]) - 1)]) if name in errors else 0.0
             result[name] = n, error
             if error <= plan.mcse:
                 break
-    if strict and known and (next(checkpoints(plan)), None) not in result.values():
-        _check_watched(plan, known, bool(values))
+    if strict and known and (steps[0], None) not in result.values():
+        _check_watched(plan, known, bool(errors))
     return result
 
 
@@ -72,15 +76,24 @@ def _check_watched(plan: Precision, known: set[str], any_values: bool) -> None:
         )
 
 
-def _mcse(values: np.ndarray) -> float:
-    n = len(values)
-    if n < 2:
-        return math.inf
-    if ((values == 0) | (values == 1)).all():
-        # A rate that has been 0 or 1 so far is not thereby known exactly (Agresti and Coull).
-        rate = (values.sum() + 2) / (n + 4)
-        return math.sqrt(rate * (1 - rate) / n)
-    return float(values.std(ddof=1)) / math.sqrt(n)
+def _largest_errors(sums: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Condition -> at each checkpoint, the largest error among its models and quantities."""
+    if sums.empty:
+        return {}
+    by_step = sums.groupby(_GROUP)[_SUMS].sum().unstack("step", fill_value=0)
+    steps = range(sums["step"].max() + 1)
+    n, total, squares, not_binary = (
+        by_step[name].reindex(columns=steps, fill_value=0).to_numpy(float).cumsum(axis=1)
+        for name in _SUMS
+    )
+    # A rate that has been 0 or 1 so far is not thereby known exactly (Agresti and Coull).
+    rate = (total + 2) / (n + 4)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        variance = np.where(not_binary, (squares - total**2 / n) / (n - 1), rate * (1 - rate))
+        # A quantity that has yet to appear is unknown here, so it cannot hold a condition back.
+        errors = np.select([n == 0, n == 1], [0, np.inf], np.sqrt(variance.clip(0) / n))
+    largest = pd.DataFrame(errors, by_step.index).groupby("condition").max()
+    return dict(zip(largest.index, largest.to_numpy(), strict=True))
 
 
 def _statistic(plan: Precision, rows: pd.DataFrame) -> pd.Series:
@@ -95,34 +108,48 @@ def _statistic(plan: Precision, rows: pd.DataFrame) -> pd.Series:
     return (distance > Z * rows["se"]).astype(float).where(distance.notna() & rows["se"].notna())
 
 
-def _values(
-    plan: Precision, models: Mapping[str, Collection[str]], store: Store, damaged: list[str]
-) -> tuple[dict[str, list[tuple[np.ndarray, np.ndarray]]], set[str]]:
-    """Condition -> for each model and quantity, its converged replications and their values;
-    and the names of all that is stored."""
+def _sums(
+    plan: Precision, models: Mapping[str, Collection[str]], store: Store, stored: Stored
+) -> tuple[pd.DataFrame, set[str]]:
+    """The sums behind each watched quantity's error, and the names of all that is stored."""
+    pieces, known = [], set[str]()
+    for part in sorted(set(store.parts()).difference(stored.damaged)):
+        file = (store.path / "fits" / part).stat()
+        version = file.st_ino, file.st_mtime_ns, file.st_size
+        sums, names = _part_sums(plan.model_dump_json(), store.path.absolute(), part, version)
+        pieces += sums
+        known |= names
+    if not pieces:
+        return pd.DataFrame(), known
+    table = pd.concat(pieces)
+    planned = [(condition, model) for condition, fitted in models.items() for model in fitted]
+    return table[pd.MultiIndex.from_frame(table[_GROUP[:2]]).isin(planned)], known
+
+
+@lru_cache(maxsize=4096)
+def _part_sums(
+    rule: str, run: Path, part: str, version: tuple[int, ...]
+) -> tuple[list[pd.DataFrame], set[str]]:
+    """Of converged fits. A part is read once, however many checkpoints follow."""
+    plan, store = Precision.model_validate_json(rule), Store(run)
+    fits = store.read("fits", part, [*KEYS, "status"])
+    fits = fits.filter(pc.field("status") == "converged").select(KEYS)
     pieces, known = [], set()
-    for part in set(store.parts()).difference(damaged):
-        fits = store.read("fits", part, [*KEYS, "status"])
-        fits = fits.filter(pc.field("status") == "converged").select(KEYS)
-        for table, named in named_tables(store, part):
-            known.update(pc.unique(named["name"]).to_pylist())
-            if plan.of:
-                wanted = [n for n in known if n in plan.of or split_name(n)[0] in plan.of]
-                named = named.filter(pc.field("name").isin(pa.array(wanted, pa.string())))
-            elif table == "measures":
-                continue
-            rows = named.join(fits, list(KEYS), join_type="left semi").to_pandas()
-            if table == "estimates":
-                rows["value"] = _statistic(plan, rows)
-            pieces.append(rows.loc[np.isfinite(rows["value"]), [*KEYS, "name", "value"]])
-    values: dict[str, list[Any]] = {}
-    if pieces:
-        ordered = pd.concat(pieces).sort_values("replication")
-        for (name, model, _), rows in ordered.groupby(["condition", "model", "name"]):
-            if model in models.get(name, ()):
-                pair = rows["replication"].to_numpy(), rows["value"].to_numpy()
-                values.setdefault(name, []).append(pair)
-    return values, known
+    for table, named in named_tables(store, part):
+        known.update(pc.unique(named["name"]).to_pylist())
+        if plan.of:
+            wanted = [n for n in known if n in plan.of or split_name(n)[0] in plan.of]
+            named = named.filter(pc.field("name").isin(pa.array(wanted, pa.string())))
+        elif table == "measures":
+            continue
+        rows = named.join(fits, list(KEYS), join_type="left semi").to_pandas()
+        value = _statistic(plan, rows) if table == "estimates" else rows["value"]
+        step = np.searchsorted(list(checkpoints(plan)), rows["replication"])
+        rows = rows.assign(step=step, n=1, total=value, squares=value**2)
+        rows = rows.assign(not_binary=~value.isin([0, 1]))[np.isfinite(value)]
+        if len(rows):
+            pieces.append(rows.groupby(_GROUP, as_index=False)[_SUMS].sum())
+    return pieces, known
 
 
 def named_tables(store: Store, part: str) -> Iterator[tuple[str, pa.Table]]:

@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from simstudy.study.curves import Crossing, Curve, Point, fitted
+from simstudy.study.curves import Crossing, Curve, Point, fitted, power_curve
 from simstudy.study.target import Target
 
 PILOT = 24  # replications at a size that is only passed through
@@ -86,7 +86,11 @@ class _Walk:
             self._simulate(window, count)
             near = self.sizes[max(first - 1, 0) : first + WINDOW + 1]
             points = [found.points[size] for size in near if size in found.points]
-            found.curve = fitted(points, bool(target.effect))
+            found.curve = (
+                power_curve(points, target.level, target.alpha)
+                if target.effect
+                else fitted(points, is_power=False)
+            )
             found.crossing = found.curve.crossing(target.level)
             before, first = first, self._moved(first, points)
             width = _half_width(found.crossing)
@@ -114,9 +118,9 @@ class _Walk:
             if abs(wanted - first) <= 1 or crossing[1:] != (0, math.inf):
                 return min(max(wanted, first - DOUBLING), first + DOUBLING)
         # The slope is in doubt, so only the height can say which way to go.
-        count = sum(point.count for point in points)
-        mean = sum(point.mean * point.count for point in points) / count
-        variance = sum(point.variance * point.count for point in points) / count
+        count = sum(point.counted for point in points)
+        mean = sum(point.mean * point.counted for point in points) / count
+        variance = sum(point.variance * point.counted for point in points) / count
         side = self._side(mean, variance, count, 2)
         return max(min(first - 2 * side, len(self.sizes) - WINDOW), 0)
 
@@ -130,7 +134,7 @@ class _Walk:
         ends: dict[Verdict, tuple[int, int]] = {"above max": (-1, -1), "below min": (0, 1)}
         for verdict, (end, side) in ends.items():
             point = self.found.points.get(self.sizes[end])
-            if point and self._side(point.mean, point.variance, point.count, SURE) == side:
+            if point and self._side(point.mean, point.variance, point.counted, SURE) == side:
                 return verdict
         return None
 

@@ -1,0 +1,1 @@
+from toy_study import toy_folder  # noqa: F401
