@@ -217,12 +217,15 @@ class _Moments:
         each item's effects and then the class shares, so that the value agrees with R's GDINA.
         """
         model, order = self.model, customary_order(self.model.setting.n_attributes)
-        by_group, effects = self._by_groups(self.shares + OFF_EDGE**2), {}
+        by_group = self._by_groups(self.shares + OFF_EDGE**2)
+        effects: dict[int, np.ndarray] = {}
         for family in model.items.bank.families:
             own = family.by_item(by_group).swapaxes(0, 1) @ family.form.design
             effects |= dict(zip(family.items.tolist(), own, strict=True))
         classes = self._products[order[np.isin(order, cast(Saturated, model.attributes).permitted)]]
-        centred = np.hstack([*map(effects.get, sorted(effects)), (classes[:-1] - classes[-1]).T])
+        centred = np.hstack(
+            [*(effects[j] for j in sorted(effects)), (classes[:-1] - classes[-1]).T]
+        )
         raw = np.zeros_like(centred)
         raw[:, :rank] = _first_independent(self._shifted(centred, self.means), rank)
         return self._shifted(qr(raw, mode="economic", check_finite=False)[0][:, rank:], -self.means)

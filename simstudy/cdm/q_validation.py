@@ -5,11 +5,13 @@ probability of a right answer. PVAF is that as a share of the variance over all 
 A q-vector is held as its index among the profiles.
 """
 
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import starmap
+from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
 
 from simstudy.cdm.criteria import Unavailable
 from simstudy.cdm.fitted import Fitted
@@ -20,6 +22,10 @@ CUTOFF = 0.95
 LEVEL = 0.05
 EDGE = 1e-4  # at a probability of exactly 0 or 1, a score is 0/0
 RIDGE = 1e-8  # gives a huge variance, not a zero one, to what the data say nothing about
+# With more item probabilities, profiles are all but known, so the other items' estimates add no
+# error to speak of; allowing for them would only use up the persons' degrees of freedom.
+LONG_TEST = 500
+BATCH = 32  # Wald tests
 MAX_ATTRIBUTES = 10
 MAX_CELLS = 60_000_000  # of the persons' posteriors, and of their scores
 
@@ -53,8 +59,9 @@ class Evidence:
 
     @cached_property
     def _answers(self) -> tuple[np.ndarray, np.ndarray]:
-        flat = self.responses.reshape(-1, len(self.q_matrix))
-        return (flat == 1).astype(float), (flat == flat).astype(float)
+        """Right and wrong: (items, persons·occasions) each."""
+        flat = np.ascontiguousarray(self.responses.reshape(-1, len(self.q_matrix)).T)
+        return (flat == 1).astype(float), (flat == 0).astype(float)
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -63,8 +70,8 @@ class Evidence:
     @cached_property
     def _counts(self) -> tuple[np.ndarray, np.ndarray]:
         """The expected right answers and answers of each profile: (profiles, items) each."""
-        right, answered = self._answers
-        return self._weights.T @ right, self._weights.T @ answered
+        right, wrong = ((answers @ self._weights).T for answers in self._answers)
+        return right, right + wrong
 
     @cached_property
     def pvaf(self) -> np.ndarray:
@@ -109,14 +116,25 @@ class Evidence:
 
     def by_wald(self, cutoff: float = CUTOFF, level: float = LEVEL) -> np.ndarray:
         """From the best single attribute, add what a Wald test needs until PVAF passes."""
-        steps = [self._stepwise(item, cutoff, level) for item in range(len(self.q_matrix))]
-        return self._as_matrix(np.array(steps))
+        searches = [self._stepwise(item, cutoff, level) for item in range(len(self.q_matrix))]
+        vectors, answers = np.zeros(len(searches), dtype=int), dict.fromkeys(range(len(searches)))
+        # The items' searches go in step, so that their tests share the large products.
+        while answers:
+            asked = {}
+            for item, p_values in answers.items():
+                try:
+                    asked[item] = searches[item].send(p_values)
+                except StopIteration as end:
+                    vectors[item] = end.value
+            answers = dict(zip(asked, self._wald(list(asked.items())), strict=True))
+        return self._as_matrix(vectors)
 
     def _as_matrix(self, vectors: np.ndarray) -> np.ndarray:
         flat = self.pvaf[:, -1] < 0.5
         return np.where(flat[:, None], self.q_matrix, all_profiles(self.q_matrix.shape[1])[vectors])
 
-    def _stepwise(self, item: int, cutoff: float, level: float) -> int:
+    def _stepwise(self, item: int, cutoff: float, level: float) -> Generator[int, Any, int]:
+        """Yields each q-vector to be tested, is sent its p-values, and returns the final one."""
         pvaf, vector = self.pvaf[item], int(self.mesa[item, 0])
         bits = [self._bit(k) for k in range(self.q_matrix.shape[1])]
         for _ in bits[1:]:
@@ -125,7 +143,7 @@ class Evidence:
             # The first necessary attribute in this order is the one with the largest PVAF.
             for bit in sorted((b for b in bits if not b & vector), key=lambda b: -pvaf[vector | b]):
                 members = [b for b in bits if b & (vector | bit)]
-                p_values = dict(zip(members, self._wald(item, vector | bit), strict=True))
+                p_values = dict(zip(members, (yield vector | bit), strict=True))
                 if p_values[bit] < level:
                     vector = sum(b for b, p in p_values.items() if p <= level)
                     break
@@ -134,44 +152,70 @@ class Evidence:
         return vector
 
     def _scores(self, item: int, vector: int) -> tuple[np.ndarray, np.ndarray]:
-        """The item's probabilities under the q-vector, and each person's gradient by them."""
-        profiles = all_profiles(self.q_matrix.shape[1])
-        group = profile_index(profiles[:, profiles[vector] == 1])
-        membership = (group[:, None] == np.arange(group[-1] + 1)).astype(float)
-        right, answered = (counts[:, item] @ membership for counts in self._counts)
-        probability = (right + 1e-10) / (answered + 2e-10)
-        probability = probability.clip(EDGE**2, 1 - EDGE**2)
-        x, seen = (answers[:, item, None] for answers in self._answers)
-        scores = self._weights @ membership * (x / probability - (seen - x) / (1 - probability))
-        return probability, scores.reshape(*self.responses.shape[:2], -1).sum(axis=1)
+        """The item's probabilities under the q-vector, and the (groups, persons) gradients."""
+        member = _membership(self.q_matrix.shape[1], vector)
+        right, answered = (member @ counts[:, item] for counts in self._counts)
+        probability = ((right + 1e-10) / (answered + 2e-10)).clip(EDGE**2, 1 - EDGE**2)
+        slopes = np.array([1 / probability, -1 / (1 - probability)]).T
+        scores = member @ self._weights.T
+        scores *= slopes @ np.array([answers[item] for answers in self._answers])
+        by_occasion = scores.reshape(len(scores), *self.responses.shape[:2])
+        return probability, by_occasion.sum(axis=2) if by_occasion.shape[2] > 1 else scores
 
     @cached_property
     def _all_items(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Every item's scaled scores, the inverse of their cross-product, and each one's item."""
+        """Every item's scaled scores, the inverse of their cross-product, and each one's start."""
         vectors = profile_index(self.q_matrix).tolist()
         blocks = [self._scores(item, vector)[1] for item, vector in enumerate(vectors)]
-        scores = np.hstack(blocks)
-        scores /= np.maximum(np.linalg.norm(scores, axis=0), 1e-4)
-        inverse = np.linalg.inv(scores.T @ scores + RIDGE * np.eye(scores.shape[1]))
-        return scores, inverse, np.repeat(np.arange(len(blocks)), [b.shape[1] for b in blocks])
+        scores = np.vstack(blocks)
+        scores /= np.maximum(np.sqrt(np.vecdot(scores, scores)), 1e-4)[:, None]
+        inverse = np.linalg.inv(scores @ scores.T + RIDGE * np.eye(len(scores)))
+        return scores, inverse, np.cumsum([0, *map(len, blocks)])
 
-    def _wald(self, item: int, vector: int) -> np.ndarray:
-        """For each attribute of the q-vector, the p-value of its making no difference."""
-        probability, scores = self._scores(item, vector)
-        everything, inverse, item_of = self._all_items
-        own = item_of == item
-        # The information left after the other items' parameters are estimated. Their inverse
-        # information is a Schur complement of the whole, so nothing large is inverted again.
-        cross = everything.T @ scores
-        cross[own] = 0
-        solved = inverse @ cross
-        explained = cross.T @ solved
-        explained -= solved[own].T @ np.linalg.solve(inverse[np.ix_(own, own)], solved[own])
-        values, vectors = np.linalg.eigh(scores.T @ scores - explained)
-        covariance = vectors / np.maximum(values, RIDGE * max(values[-1], 1)) @ vectors.T
-        groups, statistics = np.eye(len(probability)), []
-        for masters in all_profiles(vector.bit_count()).T == 1:
-            contrast = groups[masters] - groups[~masters]
-            gap = contrast @ probability
-            statistics.append(gap @ np.linalg.solve(contrast @ covariance @ contrast.T, gap))
-        return chdtrc(len(probability) // 2, statistics)
+    def _wald(self, tests: list[tuple[int, int]]) -> Iterator[np.ndarray]:
+        """For each item and q-vector, the p-values of each attribute's making no difference."""
+        if (2 ** self.q_matrix.sum(axis=1)).sum() > LONG_TEST:
+            for probability, scores in starmap(self._scores, tests):
+                yield _p_values(probability, scores @ scores.T)
+            return
+        for first in range(0, len(tests), BATCH):
+            everything, inverse, starts = self._all_items
+            batch = tests[first : first + BATCH]
+            found = [self._scores(*test) for test in batch]
+            ends = np.cumsum([len(probability) for probability, _ in found])[:-1]
+            owns = [slice(*starts[item : item + 2]) for item, _ in batch]
+            cross = np.vstack([scores for _, scores in found]) @ everything.T
+            for rows, own in zip(np.split(cross, ends), owns, strict=True):
+                rows[:, own] = 0
+            parts = found, owns, np.split(cross, ends), np.split(cross @ inverse, ends)
+            for (probability, scores), own, rows, solved in zip(*parts, strict=True):
+                # The information left after the other items' parameters are estimated. Their
+                # inverse information is a Schur complement of the whole one.
+                back = solved[:, own] @ np.linalg.solve(inverse[own, own], solved[:, own].T)
+                yield _p_values(probability, scores @ scores.T - rows @ solved.T + back)
+
+
+@lru_cache(maxsize=64)
+def _membership(n_attributes: int, vector: int) -> np.ndarray:
+    """(groups, profiles): which profiles the q-vector puts together."""
+    profiles = all_profiles(n_attributes)
+    group = profile_index(profiles[:, profiles[vector] == 1])
+    return (group == np.arange(group[-1] + 1)[:, None]).astype(float)
+
+
+@cache
+def _contrasts(n_groups: int) -> np.ndarray:
+    """(attributes, groups / 2, groups): each group with the attribute, less its twin without."""
+    groups, masters = np.eye(n_groups), all_profiles(n_groups.bit_length() - 1).T == 1
+    return np.array([groups[has] - groups[~has] for has in masters])
+
+
+def _p_values(probability: np.ndarray, information: np.ndarray) -> np.ndarray:
+    from scipy.special import chdtrc  # slow to import, and a plain fit does not need it
+
+    values, vectors = np.linalg.eigh(information)
+    covariance = vectors / np.maximum(values, RIDGE * max(values[-1], 1)) @ vectors.T
+    contrasts = _contrasts(len(probability))
+    gaps = contrasts @ probability
+    solved = np.linalg.solve(contrasts @ covariance @ contrasts.mT, gaps[..., None])[..., 0]
+    return chdtrc(len(probability) // 2, np.vecdot(gaps, solved))

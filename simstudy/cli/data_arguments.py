@@ -9,6 +9,8 @@ from simstudy.errors import InputError
 if TYPE_CHECKING:
     from simstudy.data import Dataset
 
+LISTS = ("covariates", "group", "occasions", "item_columns", "missing", "wrong")
+
 
 def data_arguments(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
     """The paths, and the keys with their values. `attributes.effects=shared` sets an option."""
@@ -28,8 +30,15 @@ def data_arguments(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
         for key in outer:
             own = level.get(key, {})
             level[key] = level = own if isinstance(own, dict) else {"kind": own}
-        level[last] = pair.value
+        level[last] = _settled(last, pair.value, f"{pair.key}={pair.value}" in pairs)
     return paths, keys
+
+
+def _settled(key: str, value: Any, as_typed: bool) -> Any:
+    """Hydra's grammar leaves a list of names as one text if they have letters beyond ASCII."""
+    if key in LISTS and as_typed and isinstance(value, str) and "," in value:
+        return value.split(",")
+    return str(value) if key in ("out", "choose", "encoding") else value
 
 
 def show_data(data: "Dataset") -> None:

@@ -51,6 +51,10 @@ class Dataset:
         ]
         if silent := missing.reshape(n_persons, -1).all(axis=1).sum():
             lines.append(f"Persons with no response: {silent}")
+        if (unanswered := missing.reshape(-1, n_items).all(axis=0)).any():
+            lines.append(
+                f"Items with no response: {listing(np.array(self.item_names)[unanswered])}"
+            )
         if self.covariate_names:
             lines.append(f"Covariates: {listing(self.covariate_names)}")
         lines += [

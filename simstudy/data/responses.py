@@ -17,7 +17,7 @@ from simstudy.data.occasions import in_order, time_points
 from simstudy.data.options import READ_OPTIONS, ReadOptions, as_list
 from simstudy.data.q_matrix import read_q_matrix
 from simstudy.data.scoring import Scorer, canonical, names_a_file
-from simstudy.data.sheets import Sheet, as_text, from_frame, read_sheet
+from simstudy.data.sheets import Sheet, as_text, from_frame, numbers, read_sheet
 from simstudy.data.table import Table, split_header
 from simstudy.errors import InputError, unknown
 
@@ -174,8 +174,8 @@ def _occasions(parts: list[Records], given: Any) -> list[str] | None:
 
 
 def _as_numbers(labels: list[str]) -> list[Any]:
-    whole = all(label.isdecimal() and label == str(int(label)) for label in labels)
-    return [int(label) for label in labels] if whole else labels
+    values = numbers(labels)
+    return [int(value) for value in values] if (values % 1 == 0).all() else labels
 
 
 def _persons(parts: list[Records], repeated: bool) -> tuple[Sequence[Any], list[np.ndarray]]:
@@ -202,12 +202,12 @@ def _persons(parts: list[Records], repeated: bool) -> tuple[Sequence[Any], list[
 def _check_spellings(ids: np.ndarray, parts: list[Records]) -> None:
     seen: dict[str, str] = {}
     for name in ids:
-        other = seen.setdefault(name.casefold().lstrip("0"), name)
+        other = seen.setdefault(name.casefold().lstrip("0").removesuffix(".0"), name)
         if other != name:
             raise InputError(
                 f"{listing(part.table.name for part in parts)}: the IDs '{other}' and '{name}' "
-                "differ only in case or leading zeros. Write them alike if they are one person, "
-                "and more clearly apart if they are two."
+                "differ only in case, leading zeros or a final .0. Write them alike if they are "
+                "one person, and more clearly apart if they are two."
             )
 
 

@@ -1,6 +1,7 @@
 """Cells to scores: 1, 0 or NaN. Any other value needs the user's word."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
@@ -19,9 +20,11 @@ UNKNOWN = -1.0
 
 
 def canonical(value: Any) -> str:
-    """One spelling for 99, 99.0 and "99", and for "b" and "B"."""
-    text = as_text(value)
-    return text.casefold() if np.isnan(number(text)) else as_text(number(text))
+    """One spelling for 99, 99.0 and "99", and for "b", "B" and "B."."""
+    text = unicodedata.normalize("NFKC", as_text(value))
+    if np.isnan(number(text)):
+        return text.casefold().removesuffix(".") or text
+    return as_text(number(text))
 
 
 class Scorer:
@@ -110,9 +113,9 @@ def _key(key: Any, items: ItemNames, encoding: str | None) -> list[str]:
 
 
 def _key_in(sheet: Sheet, items: ItemNames) -> dict[str, str] | list[str]:
-    """Item names with the options beside or below them, or the options alone."""
+    """Item names with the options next to them, or the options alone."""
     grid = sheet.text(slice(None), sheet.cells.any(axis=0))
-    for lines in (grid, grid.T):
+    for lines in (grid, grid.T, grid[::-1], grid.T[::-1]):
         for names, answers in pairwise(lines):
             if sum(items.find(name) is not None for name in names) >= len(items):
                 return dict(zip(names, answers, strict=True))

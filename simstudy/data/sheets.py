@@ -200,7 +200,7 @@ def _load(
 
 
 def _workbook(path: Path, sheet: str | int | None, option: str) -> dict[str, Sheet]:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, CellError
 
     book = CalamineWorkbook.from_path(str(path))
     titles = [title for title in book.sheet_names if Q_SHEET.fullmatch(title)]
@@ -220,7 +220,9 @@ def _workbook(path: Path, sheet: str | int | None, option: str) -> dict[str, She
         )
         if page.end is not None:
             _check_size(name, (page.end[0] + 1) * (page.end[1] + 1))
-            sheets[title] = from_rows(page.to_python(skip_empty_area=False), name)
+            rows = page.to_python(skip_empty_area=False, preserve_errors=True)
+            cells = [[c.value if isinstance(c, CellError) else c for c in row] for row in rows]
+            sheets[title] = from_rows(cells, name)
     if not sheets:
         raise InputError(f"{path} is empty.")
     return sheets

@@ -66,7 +66,8 @@ def _plain(value: Any) -> Any:
 
 def _covariates(fitted: Fitted, levels: Mapping[str, list[str]]) -> dict[str, Any]:
     """A distribution like each covariate's own."""
-    setting, found = fitted.model.setting, {}
+    setting = fitted.model.setting
+    found: dict[str, Any] = {}
     columns = dict(zip(setting.covariate_names, setting.covariates.T, strict=True))
     for name, own in levels.items():
         coded = [f"{name}={level}" for level in own[1:]]

@@ -225,3 +225,17 @@ def test_description(read):
     for line in ("Persons: 40", "Occasions: 2 (pre, post)", "Ignored columns: arm"):
         assert line in description
     assert f"Missing cells: {np.isnan(BOTH).sum()} of 960" in description
+
+
+def test_a_spreadsheet_error_is_not_taken_for_a_missing_response(tmp_path):
+    faulty = WIDE.astype(object)
+    faulty.iloc[1, -1] = "#DIV/0!"
+    faulty.to_excel(tmp_path / "r.xlsx", index=False, engine="openpyxl")
+    with pytest.raises(InputError, match=r"row 3.*#DIV/0!"):
+        read_responses(tmp_path / "r.xlsx", Q)
+
+
+def test_a_group_is_one_however_it_is_typed():
+    typed = np.resize(["control", "Treated", "Control.", "ｔｒｅａｔｅｄ"], len(WIDE))
+    data = read_responses(WIDE.assign(arm=typed), Q, ["arm"])
+    assert data.levels == {"arm": ["control", "Treated"]}

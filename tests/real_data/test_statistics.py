@@ -160,3 +160,14 @@ def test_likelihood_ratio_tests_are_only_for_nested_models():
         pd.Series([gap, 1, True], ["chi2", "df", "boundary"]),
         check_names=False,
     )
+
+
+def test_a_long_test_has_its_planted_errors_found():
+    rng, true = np.random.default_rng(0), np.tile(reference.q_matrix("dina30"), (4, 1))
+    lacking = rng.integers(2, size=(1000, 5)) @ true.T
+    responses = rng.random(lacking.shape) < np.where(lacking, 0.2, 0.8)
+    given = true.copy()
+    given[0, 1], given[10, 1] = 1, 0
+    suggested = simstudy.fit(responses, given, starts=1).validate_q().wald.to_numpy()
+    np.testing.assert_array_equal(suggested[[0, 10]], true[[0, 10]])
+    assert (suggested != true).mean() < 0.05  # the level of each test

@@ -20,7 +20,11 @@ def document(analysis: "Analysis") -> Document:
     fits, fit, data = analysis.fits, analysis.fit, analysis.data
     repeated, examples = len(data.occasions or ()) > 1, _examples(fit)
     by_group = [fit_tables.prevalence_by_group(fit)] if repeated or data.groups else []
-    growth = [*by_group, *([figures.growth(fit)] if repeated else []), *fit_tables.effects(fit)]
+    growth: list[Part] = [
+        *by_group,
+        *([figures.growth(fit)] if repeated else []),
+        *fit_tables.effects(fit),
+    ]
     sections: dict[str, list[Part]] = {
         "Data": [". ".join(line.rstrip(".") for line in data.describe().splitlines()) + "."],
         "Models": models(analysis),
@@ -32,7 +36,7 @@ def document(analysis: "Analysis") -> Document:
             fit_tables.class_shares(fit),
             figures.class_shares(fit),
         ],
-        "Growth" if repeated else "Groups": list[Part](growth),
+        "Growth" if repeated else "Groups": growth,
         "Persons": [
             "Everyone's mastery probabilities are in mastery.csv, and their EAP, MAP and MLE "
             "profiles in profiles.csv.",

@@ -30,7 +30,8 @@ def _errors(fitted: Fitted, jacobian: np.ndarray, kind: Kind) -> np.ndarray:
 
 def item_probabilities(fitted: Fitted, kind: Kind) -> pd.DataFrame:
     """By item and pattern of its attributes; `gain` is over the pattern with none of them."""
-    bank, found = fitted.model.items.bank, {}
+    bank = fitted.model.items.bank
+    found: dict[int, tuple[np.ndarray, np.ndarray]] = {}
     for family in bank.families:
         k = family.attributes.shape[1]
         groups = family.by_pattern(np.arange(bank.n_groups))[:, customary_order(k)]
@@ -87,7 +88,8 @@ def _shares(
         slopes[model.items.size :] = implied.by_attribute_parameters(
             model, x, lambda x: implied.occasion_shares(model, x, covariates, few=True) @ weights
         )
-        errors = _errors(fitted, np.moveaxis([slopes, slopes - slopes[:, :1]], 1, -1), kind)
+        both = np.array([slopes, slopes - slopes[:, :1]])
+        errors = _errors(fitted, np.moveaxis(both, 1, -1), kind)
     return {"value": values, "se": errors[0], "change": values - values[0], "change_se": errors[1]}
 
 

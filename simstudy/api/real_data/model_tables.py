@@ -56,8 +56,8 @@ def comparison(analysis: "Analysis") -> Table:
     reasons: dict[tuple[str, str], list[str]] = {}
     for model, fit in analysis.fits.items():
         notes += [f"{model} did not converge."] * (not fit.converged)
-        for reason in fit.unavailable.items():
-            reasons.setdefault(reason, []).append(model)
+        for pair in fit.unavailable.items():
+            reasons.setdefault(pair, []).append(model)
     for (name, reason), models in reasons.items():
         which = f" for {', '.join(models)}" * (len(models) < len(tidy))
         notes.append(f"No {name.upper()}{which}: {reason}.")
