@@ -137,12 +137,14 @@ def _crossfit(run: "simstudy.Run") -> Table:
     measures = ["aic", "aic_picked", "bic", "bic_picked", "pc"]
     left = run.tabulate(_labelled(fit, generated), measures, rows)
     recovery = _labelled(where(run.recovery(), block=list(BLOCKS)), generated)
+    recovery = recovery.drop(columns=["n_used", "n_left_out", "n_on_boundary"])  # left has them
     right = run.tabulate(recovery, ["percent_bias"], rows, ["block"])
     frame = pd.concat({"": left.frame}, axis=1)
     notes = [
         *dict.fromkeys([*left.notes, *right.notes]),
-        "P_c is the mean over attributes. The RDINA models have no longitudinal part; their "
-        "attribute difficulty and treatment effect are set against the growth model's.",
+        "P_c, the mean over attributes, and %bias use all of a model's converged fits. The RDINA "
+        "models have no longitudinal part; their attribute difficulty and treatment effect are set "
+        "against the growth model's.",
         _STAND_INS["I"],
     ]
     title = "Cross fitting of simulated data (N = 2000)"

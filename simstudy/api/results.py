@@ -14,12 +14,13 @@ from simstudy.api.sizing import Plan
 from simstudy.report.ademp import progress
 from simstudy.report.document import Document, Table
 from simstudy.report.options import Options
+from simstudy.report.own_tables import tabulated
 from simstudy.report.reading import in_order
 from simstudy.report.study_report import study_report, write_report
 from simstudy.report.summaries import Summaries
-from simstudy.report.tables import Tables, tabulated
+from simstudy.report.tables import Tables
 from simstudy.report.writers import FORMATS, check_formats, save, terminal
-from simstudy.report.writers.delimited import csv_bytes
+from simstudy.report.writers.delimited import csv_pieces
 from simstudy.study.folder import RunFolder
 
 
@@ -124,7 +125,7 @@ class Run:
             "outcomes": self.outcomes(**keys),
             "messages": self.messages(**keys),
         }
-        files = {f"{name}.csv": csv_bytes(frame) for name, frame in frames.items()}
+        files = {f"{name}.csv": csv_pieces(frame) for name, frame in frames.items()}
         return save(files, self._report_folder(out))
 
     def document(self, **keys: Any) -> Document:

@@ -14,6 +14,7 @@ from simstudy.report.summaries import ATTRIBUTE_MEAN, PROFILE, Summaries
 
 MEASURE = "measure"  # as a dimension: the table's measures
 _COUNTS = {"n_used": "used", "n_left_out": "left out", "n_on_boundary": "on a boundary"}
+_WITHIN_A_FIT = {MEASURE, "block", "parameter", "target", "attribute", "name"}
 _MARKS = {
     "†": "A few divergent or infinite estimates dominate; see the medians and the trimmed MSE.",
     "‡": "Some estimates lie on a boundary.",
@@ -55,7 +56,8 @@ def arrange(
     counts = [] if "n_used" in layout.measures else [c for c in _COUNTS if c in tidy]
     varying = [count for count in counts if tidy[count].nunique() > 1]
     constant = [count for count in counts if count not in varying]
-    in_headings = {*factors, "model"} <= set(rows[:-1])
+    cell = ["condition", "model", *(name for name in layout.inner if name not in _WITHIN_A_FIT)]
+    in_headings = {rows[-1], *columns} <= _WITHIN_A_FIT
     measures = {
         **layout.measures,
         **{count: OUTCOMES[count] for count in varying if not in_headings},
@@ -83,7 +85,7 @@ def arrange(
     explained = [
         *([] if layout.brief else _definitions(summaries, layout, shown)),
         *notes,
-        *(_count_notes(summaries, tidy, constant) if counts else []),
+        *(_count_notes(summaries, tidy.drop_duplicates(cell), constant) if counts else []),
         *_mark_notes(records, measures, cells),
     ]
     if len(records) < len(tidy):
@@ -201,12 +203,11 @@ def _count_notes(summaries: Summaries, tidy: pd.DataFrame, constant: list[str]) 
     return notes
 
 
-def _reasons(tidy: pd.DataFrame, include_unconverged: bool) -> str:
+def _reasons(cells: pd.DataFrame, include_unconverged: bool) -> str:
     reasons = {"n_failed": "failed"}
     reasons |= {} if include_unconverged else {"n_not_converged": "did not converge"}
-    if "n_failed" not in tidy:
+    if "n_failed" not in cells:
         return f"either fit {' or '.join(reasons.values())}"
-    cells = tidy.drop_duplicates(["condition", "model"])
     return "in all, " + " and ".join(f"{cells[c].sum()} {text}" for c, text in reasons.items())
 
 

@@ -24,27 +24,24 @@ Columns = dict[str, np.ndarray]
 
 
 class Rows:
-    """Collects columns piece by piece, since a data frame for each piece would cost more."""
+    """Collects columns piece by piece, in buffers that become the data frame without a copy."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, labels: Sequence[str], template: Columns) -> None:
+        """`template` gives the columns' names and types."""
         self.labels: dict[str, list[Any]] = {name: [] for name in labels}
-        self.pieces: dict[str, list[np.ndarray]] = defaultdict(list)
+        self.buffers = {name: (bytearray(), column.dtype) for name, column in template.items()}
 
     def add(self, shared: Sequence[str], own: Sequence[Sequence[str]], columns: Columns) -> None:
         """`shared` are the labels common to all the rows, and `own` each row's further ones."""
         values = [*([label] * len(own) for label in shared), *zip(*own, strict=True)]
         for collected, more in zip(self.labels.values(), values, strict=True):
             collected += more
-        for name, column in columns.items():
-            self.pieces[name].append(column)
+        for name, (buffer, kind) in self.buffers.items():
+            buffer.extend(np.asarray(columns[name], kind).tobytes())
 
-    def frame(self, template: Columns) -> pd.DataFrame:
-        """`template` gives the columns that an empty frame should have."""
+    def frame(self) -> pd.DataFrame:
         labels = {name: pd.Series(values, dtype=str) for name, values in self.labels.items()}
-        figures = {
-            name: np.concatenate([empty[:0], *self.pieces.pop(name, [])])
-            for name, empty in template.items()
-        }
+        figures = {name: np.frombuffer(*held) for name, held in self.buffers.items()}
         return pd.DataFrame(labels | figures, copy=False)
 
 

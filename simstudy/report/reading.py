@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from simstudy.study.folder import RunFolder
 
-BUDGET = 10_000_000  # stored rows in memory at once, at 25 bytes each
+BUDGET = 5_000_000  # stored rows in memory at once, at 25 bytes each
 Key = tuple[str, str]  # (block, parameter) or (measure, target)
 _LAYOUTS = {
     "estimates": (("block", "parameter"), ("truth", "estimate", "se", "boundary")),

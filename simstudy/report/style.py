@@ -13,7 +13,6 @@ from simstudy.report.document import Figure
 COLOURS = ("#0072B2", "#E69F00", "#000000", "#56B4E9", "#D55E00", "#009E73", "#CC79A7", "#777777")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 LINES = ("-", "--", ":", "-.")
-HATCHES = ("", "///", "", "...", "xxx", "\\\\\\", "---", "+++")
 GREY = "#777777"
 DPI = 300
 # Tried, where installed, for letters that DejaVu lacks.
@@ -27,7 +26,6 @@ _RC: dict[Any, Any] = {
     "font.size": 8,
     "grid.color": "#E4E4E4",
     "grid.linewidth": 0.5,
-    "hatch.linewidth": 0.5,
     "legend.frameon": False,
     "lines.linewidth": 1.0,
     "lines.markersize": 3.5,
@@ -44,16 +42,6 @@ def series(index: int) -> dict[str, Any]:
         "color": COLOURS[index % len(COLOURS)],
         "marker": MARKERS[index % len(MARKERS)],
         "linestyle": LINES[index % len(LINES)],
-    }
-
-
-def bars(index: int) -> dict[str, Any]:
-    """The keywords of `bar` for the index-th series."""
-    return {
-        "color": COLOURS[index % len(COLOURS)],
-        "hatch": HATCHES[index % len(HATCHES)],
-        "edgecolor": "white",
-        "linewidth": 0.5,
     }
 
 

@@ -115,7 +115,9 @@ class Summaries:
         # Probabilities that sum to 1 have a mean bias of 0, and what is left is rounding.
         cancels = table["bias"].abs() + table["bias_mcse"] < 1e-7 * table["abs_bias"]
         zeros = {name: table[name].mask(cancels, 0) for name in ("bias", "bias_mcse")}
-        return self._counted(table.assign(swamped=swamped, **zeros))
+        # Merging would copy the table, which is the largest thing that a report holds.
+        counts = table[CELL].merge(self.outcomes[CELL + COUNTS], how="left", on=CELL)[COUNTS]
+        return table.assign(swamped=swamped, **zeros, **counts)
 
     def _counted(self, table: pd.DataFrame) -> pd.DataFrame:
         return (
@@ -187,8 +189,9 @@ class Summaries:
             condition: Usage(replications, {name: flags[0] for name, flags in models.items()})
             for condition, (replications, models) in self._flags.items()
         }
-        single = _Pooler(CELL, labels, partial(alone, level=self.level))
-        double = _Pooler(_PAIR, labels, partial(paired, level=self.level))
+        nothing = Sheet({("", ""): 0}, blank)
+        single = _Pooler(CELL, labels, partial(alone, level=self.level), [nothing])
+        double = _Pooler(_PAIR, labels, partial(paired, level=self.level), [nothing] * 2)
         samples: dict[tuple[str, str], Columns] = {}
         for condition, found in sheets(self.folder, table, usage):
             for model, sheet in found.items():
@@ -197,13 +200,19 @@ class Summaries:
                     samples |= {(model, block): sample for block, sample in _samples(sheet)}
             for model, versus in self._pairs(found):
                 double.add((condition, model, versus), [found[model], found[versus]])
-        nothing = Sheet({("", ""): 0}, blank)
-        return _Pass(*single.frames([nothing]), *double.frames([nothing] * 2), samples)
+        return _Pass(*single.frames(), *double.frames(), samples)
 
 
 class _Pooler:
-    def __init__(self, cell: list[str], labels: list[str], measure: Callable[..., Figures]) -> None:
-        self.each, self.blocks = Rows(cell + labels), Rows(cell + labels[:1])
+    def __init__(
+        self,
+        cell: list[str],
+        labels: list[str],
+        measure: Callable[..., Figures],
+        nothing: list[Sheet],
+    ) -> None:
+        each, _, pooled = pool(measure, nothing, list(nothing[0].rows))
+        self.each, self.blocks = Rows(cell + labels, each), Rows(cell + labels[:1], pooled)
         self.measure = measure
 
     def add(self, cell: tuple[str, ...], found: list[Sheet]) -> None:
@@ -215,9 +224,8 @@ class _Pooler:
             self.each.add(cell, keys, each)
             self.blocks.add(cell, [(block,) for block in blocks], pooled)
 
-    def frames(self, nothing: list[Sheet]) -> tuple[pd.DataFrame, pd.DataFrame]:
-        each, _, pooled = pool(self.measure, nothing, list(nothing[0].rows))
-        return self.each.frame(each), self.blocks.frame(pooled)
+    def frames(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return self.each.frame(), self.blocks.frame()
 
 
 def _is_profile(key: Key) -> bool:

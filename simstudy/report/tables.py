@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from simstudy.errors import InputError, unknown
+from simstudy.errors import unknown
 from simstudy.report import glossary
 from simstudy.report.document import Table
 from simstudy.report.glossary import Entry
@@ -43,9 +43,9 @@ class Tables:
                 raise unknown("row or column", name, dimensions)
         if options.measures:
             known = [*glossary.RECOVERY, *glossary.CLASSIFICATION, *glossary.CROSSFIT, "precision"]
-            _check("measure", options.measures, [*known, *found.measures["measure"].unique()])
+            check_names("measure", options.measures, [*known, *found.measures["measure"].unique()])
         if options.blocks and len(found.blocks):
-            _check("block", options.blocks, list(found.blocks["block"].unique()))
+            check_names("block", options.blocks, list(found.blocks["block"].unique()))
 
     def recovery(self, measures: Sequence[str] = RECOVERY) -> list[Table]:
         by = self.options.by
@@ -268,35 +268,6 @@ class Tables:
         return [arrange(self.summaries, tidy, layout, name, title, notes)]
 
 
-def tabulated(
-    summaries: Summaries,
-    tidy: pd.DataFrame,
-    measures: Sequence[str],
-    rows: Sequence[str],
-    columns: Sequence[str],
-) -> Table:
-    """A caller's own rows of a summary. Any of its columns can go down or across."""
-    known = glossary.RECOVERY | glossary.CLASSIFICATION | glossary.CROSSFIT
-    _check("measure", measures, [name for name in known if name in tidy])
-    _check("row or column", [*rows, *columns], [*tidy.columns, MEASURE])
-    placed = [name for name in (*rows, *columns) if name not in ("model", MEASURE)]
-    if tidy.empty or not measures:
-        raise InputError("there are no rows or no measures to tabulate.")
-    if tidy.duplicated([*placed, "model"]).any():
-        raise InputError(
-            "several rows of the summary would share a cell. Name every factor that varies, "
-            "and block, parameter or target, in rows or columns."
-        )
-    # A number needs its factor's name beside it; a word speaks for itself.
-    factors = [name for name in placed if pd.api.types.is_numeric_dtype(tidy[name])]
-    inner = [name for name in placed if name not in factors]
-    layout = Layout(entries(known, measures), inner, rows, columns, len(tidy), factors)
-    table = arrange(summaries, tidy, layout, "table", "")
-    if "model" not in (*rows, *columns) and tidy["model"].nunique() == 1 and table.groups:
-        return replace(table, frame=table.frame.droplevel("Model"), groups=table.groups - 1)
-    return table
-
-
 def entries(known: Mapping[str, Entry], names: Sequence[str]) -> dict[str, Entry]:
     """Those of the names that are known. %bias is never shown without its floor."""
     wanted = [n + end for n in names for end in ("", "_floor")[: 1 + (n == "percent_bias")]]
@@ -316,7 +287,7 @@ def pairings(folder: RunFolder, recovery: pd.DataFrame) -> list[str]:
     return [f"The study pairs {'; '.join(dict.fromkeys(pairs))}."] if pairs else []
 
 
-def _check(what: str, names: Sequence[str], known: Sequence[str]) -> None:
+def check_names(what: str, names: Sequence[str], known: Sequence[str]) -> None:
     for name in names:
         if name not in known:
             raise unknown(what, name, known)

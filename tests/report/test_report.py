@@ -144,6 +144,13 @@ def test_a_declared_pairing_is_footnoted(grid):
     assert f"pairs {MODELS[0]}'s c with the true growth" in notes
 
 
+def test_tabulate_gives_each_row_its_own_count(grid):
+    run = grid(sizes=[100])
+    summary = run.recovery().query("block == 'c'").assign(n_used=[8, 8, 5, 5])
+    frame = run.tabulate(summary, ["bias"], ["model", "quality"]).frame
+    assert [cell.value for cell in frame["Used"].to_numpy().flat] == [8, 5, 8, 5]
+
+
 def test_tabulate_refuses_to_overwrite_cells(grid):
     run = grid()
     with pytest.raises(simstudy.InputError, match="share a cell"):

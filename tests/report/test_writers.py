@@ -13,7 +13,8 @@ from simstudy.report import style
 from simstudy.report.document import Document, Figure, Number, Section, Table
 from simstudy.report.grid import lay_out
 from simstudy.report.numbers import as_numbers, in_prose
-from simstudy.report.writers import terminal, write
+from simstudy.report.writers import save, terminal, write
+from simstudy.report.writers.delimited import csv_pieces
 
 NAMES = [
     "a_b & 50% #1 $x$ {y} ~^",
@@ -100,6 +101,12 @@ def test_csv_keeps_precision_and_holds_no_formula(folder):
     assert table.iloc[0, 2:4].tolist() == [-0.12345, 0.004]
     assert table.iloc[2, 1] == "'=1+1"
     assert "'=ours" in pd.read_csv(folder / "words.csv")
+
+
+def test_a_long_csv_is_written_in_pieces_under_one_header(tmp_path):
+    frame = pd.DataFrame({"name": "a", "x": np.arange(25_000) / 8})
+    (file,) = save({"long.csv": csv_pieces(frame)}, tmp_path)
+    pd.testing.assert_frame_equal(pd.read_csv(file), frame)
 
 
 def test_xlsx_holds_numbers_and_no_formula(folder):

@@ -1,7 +1,7 @@
 """One module for each format. Each has `files(document, pictures)`: file name -> content."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 
@@ -46,7 +46,7 @@ def write(
     return save(files, Path(folder))
 
 
-def save(files: Mapping[str, str | bytes], folder: Path) -> list[Path]:
+def save(files: Mapping[str, str | bytes | Iterator[bytes]], folder: Path) -> list[Path]:
     """Replace each file whole, so that a reader never meets half of one."""
     for name, content in files.items():
         path = folder / name
@@ -54,7 +54,9 @@ def save(files: Mapping[str, str | bytes], folder: Path) -> list[Path]:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                draft.write_bytes(content.encode() if isinstance(content, str) else content)
+                data = content.encode() if isinstance(content, str) else content
+                with draft.open("wb") as file:
+                    file.writelines([data] if isinstance(data, bytes) else data)
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """CSV: one file for each table, at full precision."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from io import BytesIO
 
 import pandas as pd
@@ -12,28 +12,31 @@ from simstudy.report.document import Document, Number, Table
 from simstudy.report.grid import labels, stub_levels
 from simstudy.report.style import Picture
 
+_PIECE_ROWS = 10_000
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*(e[+-]?\d+)?$)")
 
 
-def files(document: Document, pictures: Mapping[str, Picture]) -> dict[str, str]:
+def files(document: Document, pictures: Mapping[str, Picture]) -> dict[str, bytes]:
     return {
-        f"{table.name}.csv": csv_text(unpacked(table) if table.data is None else table.data)
+        f"{table.name}.csv": csv_bytes(unpacked(table) if table.data is None else table.data)
         for table in document.all(Table)
     }
 
 
-def csv_text(frame: pd.DataFrame) -> str:
-    return csv_bytes(frame).decode()
-
-
 def csv_bytes(frame: pd.DataFrame) -> bytes:
+    return b"".join(csv_pieces(frame))
+
+
+def csv_pieces(frame: pd.DataFrame) -> Iterator[bytes]:
     """The frame without its index. Text that a spreadsheet would run gets an apostrophe."""
     names = [_inert(str(name)) for name in frame.columns]
-    columns = [_column(frame.iloc[:, position]) for position in range(len(names))]
-    # Arrow writes floats ten times as fast as pandas does.
-    content = BytesIO()
-    pyarrow.csv.write_csv(pa.table(columns, names=names), content)
-    return content.getvalue()
+    for start in range(0, max(len(frame), 1), _PIECE_ROWS):
+        piece = frame.iloc[start : start + _PIECE_ROWS]
+        columns = [_column(piece.iloc[:, position]) for position in range(len(names))]
+        # Arrow writes floats ten times as fast as pandas does.
+        content, options = BytesIO(), pyarrow.csv.WriteOptions(include_header=not start)
+        pyarrow.csv.write_csv(pa.table(columns, names=names), content, options)
+        yield content.getvalue()
 
 
 def _column(column: pd.Series) -> pa.Array:

@@ -1,0 +1,42 @@
+"""`Run.tabulate`: a caller's own rows of a summary, arranged like the report's tables."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from simstudy.errors import InputError
+from simstudy.report import glossary
+from simstudy.report.document import Table
+from simstudy.report.layout import MEASURE, Layout, arrange
+from simstudy.report.summaries import Summaries
+from simstudy.report.tables import check_names, entries
+
+
+def tabulated(
+    summaries: Summaries,
+    tidy: pd.DataFrame,
+    measures: Sequence[str],
+    rows: Sequence[str],
+    columns: Sequence[str],
+) -> Table:
+    """Any of the summary's columns can go down or across."""
+    known = glossary.RECOVERY | glossary.CLASSIFICATION | glossary.CROSSFIT
+    check_names("measure", measures, [name for name in known if name in tidy])
+    check_names("row or column", [*rows, *columns], [*tidy.columns, MEASURE])
+    placed = [name for name in (*rows, *columns) if name not in ("model", MEASURE)]
+    if tidy.empty or not measures:
+        raise InputError("there are no rows or no measures to tabulate.")
+    if tidy.duplicated([*placed, "model"]).any():
+        raise InputError(
+            "several rows of the summary would share a cell. Name every factor that varies, "
+            "and block, parameter or target, in rows or columns."
+        )
+    # A number needs its factor's name beside it; a word speaks for itself.
+    factors = [name for name in placed if pd.api.types.is_numeric_dtype(tidy[name])]
+    inner = [name for name in placed if name not in factors]
+    layout = Layout(entries(known, measures), inner, rows, columns, len(tidy), factors)
+    table = arrange(summaries, tidy, layout, "table", "")
+    if "model" not in (*rows, *columns) and tidy["model"].nunique() == 1 and table.groups > 1:
+        return replace(table, frame=table.frame.droplevel("Model"), groups=table.groups - 1)
+    return table
