@@ -12,6 +12,11 @@ from simstudy.errors import InputError, unknown
 _PACKAGE = Path(__file__).resolve().parent.parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 SUFFIXES = (".yaml", ".yml")
+_HINTS = {  # for what stands at or just above a syntax error
+    "\t": " Indent with spaces, not tabs.",
+    "\xa0": " Replace the non-breaking spaces, which come with pasted text, by plain ones.",
+    "${": ' Inside {} or [], put quotes round a reference: "${grid.n}".',
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -50,11 +55,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
-        line = (mark.get_snippet() or "") if mark else ""
-        hint = (
-            ' Inside {} or [], put quotes round a reference: "${grid.n}".' if "${" in line else ""
-        )
-        hint = " Indent with spaces, not tabs." if "\t" in line else hint
+        lines = str(mark.buffer).splitlines()[: mark.line + 1][-2:] if mark else []
+        hint = next((hint for text, hint in _HINTS.items() if text in "".join(lines)), "")
         where = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{path}{where}: {error.problem}.{hint}") from None
     except yaml.YAMLError:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 READY = "ready"  # the code is imported; whatever goes wrong after this is a replication's doing
 GENERATED = "generated"
+# Seconds after which finished fits go back to be stored, though their data must be drawn again.
+_LONG_OVERDUE = 60
 
 
 class Unit(NamedTuple):
@@ -73,6 +75,8 @@ def perform(batch: Batch) -> Iterator[Outcome | str]:
         for condition, replication, models in batch.units:
             for outcome in replicators[condition].run(replication, models):
                 yield outcome or GENERATED
+                if outcome and time.monotonic() > deadline + _LONG_OVERDUE:
+                    return
             if time.monotonic() > deadline:
                 return
 

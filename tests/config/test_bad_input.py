@@ -48,6 +48,7 @@ def test_a_bad_key_is_named_before_any_work(override, message):
         (STUDY + "replications: 5", "line 9: the key 'replications' is given twice"),
         ("fit:\n\tmine: 1", "line 2.*spaces, not tabs"),
         ("generate: {n: ${grid.n}}", "put quotes round a reference"),
+        ("seed:\xa01\nname: x", "non-breaking spaces"),
         ("", "key: value"),
         ("seed: 1", "generate is missing"),
         ("defaults: [quikstart]", "quikstart.*quickstart"),
@@ -56,7 +57,7 @@ def test_a_bad_key_is_named_before_any_work(override, message):
     ],
 )
 def test_a_bad_file_is_explained(text, message):
-    Path("bad.yaml").write_text(text)
+    Path("bad.yaml").write_text(text, "utf-8")
     with pytest.raises(simstudy.InputError, match=message):
         check("bad.yaml")
 

@@ -6,8 +6,10 @@ import pytest
 from toy_study import DINA, TABLES, assert_same_rows, rows, run, troubled
 
 import simstudy
+from simstudy.study import batches
 from simstudy.study.design import digest
 from simstudy.study.seeds import Seeds
+from simstudy.study.store import Store
 
 TRIMMED = "+fit.trimmed={_target_:toy.estimate,trim:2}"
 
@@ -32,6 +34,16 @@ def test_only_the_new_part_is_computed_and_it_equals_a_run_made_at_once(n_fitted
         run(*overrides)
         assert n_fitted() == new
     run(*wider, out="at_once")
+    assert_same_rows("run", "at_once")
+
+
+def test_slow_fits_are_handed_back_one_by_one_and_change_nothing(monkeypatch):
+    run(TRIMMED, out="at_once")
+    sizes, add = [], Store.add
+    monkeypatch.setattr(batches, "_LONG_OVERDUE", -100)
+    monkeypatch.setattr(Store, "add", lambda *a: (sizes.append(a[1].fits.total()), add(*a)))
+    run(TRIMMED)
+    assert sizes == [1] * 40
     assert_same_rows("run", "at_once")
 
 
