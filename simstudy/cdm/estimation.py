@@ -1,5 +1,6 @@
-"""Finding the maximum: many starts briefly, the best few to the end."""
+"""Finding the maximum: many starts briefly, the best few to the end, then a search nearby."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ MAX_STEPS = 2000
 SAME_MAXIMUM = 0.05  # in log-likelihood
 ROUNDS = ((4, 0.4), (9, 0.2), (16, 0.1))  # after so many steps, this share of the starts goes on
 FINALISTS = 3
+THIN = 0.1  # the complete-data standard error of an item's angle with 25 persons
+MAX_SHAKEN_STEPS = 80
 
 
 class Maximum(NamedTuple):
@@ -52,13 +55,21 @@ def maximise(
     first: np.ndarray | None = None,
 ) -> Maximum:
     """The best maximum of `n_starts`, of which `first` is one if given."""
-    n_starts = n_starts or default_starts(model, sample)
+    # Small samples have more local maxima, and there climbs are cheap.
+    affordable = 200_000 // (sample.n_rows * model.row_cost)
+    n_starts = n_starts or min(max(affordable, 6), 12)
     with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
         x = _starts(model, sample, responses, rng, n_starts, prior_weight)
         if first is not None:
             x[0] = first
         ends = race(Ascent(model, sample, x, prior_weight, _working_precision(model)))
-        best = _polished(_oriented(ends))
+        best = _oriented(ends)
+        if n_starts > 1:
+            disagree = ends[0].value[0] - ends[-1].value[0] > SAME_MAXIMUM
+            count = max(affordable, n_starts // 10, FINALISTS * disagree)
+            if count and (disagree or _thin(best)):
+                best = _shaken(best, rng, min(count, 3 * n_starts, 100))
+        best = _polished(best)
     at_best = sum(
         abs(end.value[0] - best.value[0]) < SAME_MAXIMUM - 1e-6 * best.value[0] for end in ends
     )
@@ -71,13 +82,8 @@ def maximise(
         best.n_steps,
         n_starts,
         len(ends),
-        int(at_best),
+        max(1, int(at_best)),
     )
-
-
-def default_starts(model: Model, sample: Sample) -> int:
-    """Small samples have more local maxima, and there starts are cheap."""
-    return int(np.clip(200_000 // (sample.n_rows * len(model.cells.groups)), 6, 40))
 
 
 def _starts(
@@ -95,14 +101,16 @@ def _starts(
         cheap = Model(Items(bank), Independent(model.setting.with_covariates([])))
         x = np.hstack([x_items, cheap.attributes.starts(rng, count)])
         ascent = Ascent(cheap, cheap.sample(responses), x, prior_weight, np.float32)
-        ends = race(ascent, ROUNDS[-1][0])[:FINALISTS]
-        x_items = np.vstack([cheap.split(end.x)[0] for end in ends])
+        ends = race(ascent, ROUNDS[-1][0])[: FINALISTS - 1]
+        x_items = np.vstack([x_items[0], *(cheap.split(end.x)[0] for end in ends)])
     return np.hstack([model.items.extended(x_items), model.attributes.starts(rng, len(x_items))])
 
 
-def race(ascent: Ascent, max_steps: int = MAX_STEPS) -> list[Ascent]:
+def race(
+    ascent: Ascent, max_steps: int = MAX_STEPS, rounds: Sequence[tuple[int, float]] = ROUNDS
+) -> list[Ascent]:
     """Climbs until all have converged or dropped out. Returns the finishers, best first."""
-    kept = {step: max(FINALISTS, round(share * len(ascent))) for step, share in ROUNDS}
+    kept = {step: max(FINALISTS, round(share * len(ascent))) for step, share in rounds}
     alone = len(ascent) == 1
     ends: list[Ascent] = []
     while True:
@@ -115,6 +123,7 @@ def race(ascent: Ascent, max_steps: int = MAX_STEPS) -> list[Ascent]:
         ascent.step(finish=alone)
         if len(ascent) > kept.get(ascent.n_steps, len(ascent)):
             hopes = ascent.value + ascent.promise / 2
+            hopes[0] = np.inf  # the first start goes on, so that more starts never do worse
             ascent = ascent[np.argsort(-hopes)[: kept[ascent.n_steps]]]
 
 
@@ -134,7 +143,7 @@ def _oriented(ends: list[Ascent]) -> Ascent:
         if (flips := bank.reversed_attributes(x_items[None])[0]).any():
             own = x_items[bank.size :]
             x = [bank.flipped(x_items, flips), own, model.attributes.flipped(x_attributes, flips)]
-            end = _from(end, np.concatenate(x)[None])
+            end = race(_ascent(end, np.concatenate(x)[None]))[0]
             if bank.reversed_attributes(end.x).any():
                 continue
         if best is None or end.value[0] > best.value[0]:
@@ -142,9 +151,29 @@ def _oriented(ends: list[Ascent]) -> Ascent:
     return ends[0] if best is None else best
 
 
-def _from(ascent: Ascent, x: np.ndarray) -> Ascent:
-    dtype = _working_precision(ascent.model)
-    return race(Ascent(ascent.model, ascent.sample, x, ascent.prior_weight, dtype))[0]
+def _thin(ascent: Ascent) -> bool:
+    """Whether some item probability rests on few persons."""
+    return bool((ascent.metric.diagonal[0, : ascent.model.items.bank.n_angles] > THIN**2).any())
+
+
+def _shaken(best: Ascent, rng: np.random.Generator, count: int) -> Ascent:
+    """Climbs again from points around the best.
+
+    Most local maxima differ only in a thin probability and a nearly empty class. Noise in
+    proportion to each standard error draws those afresh and leaves the rest in place.
+    """
+    for _ in range(2):
+        errors = np.sqrt(best.metric.diagonal)
+        noise = rng.standard_normal((count, best.model.size)) * np.minimum(10 * errors, 1)
+        again = _oriented(race(_ascent(best, best.x + noise), MAX_SHAKEN_STEPS, rounds=()))
+        if not again.value[0] > best.value[0] + SAME_MAXIMUM / 5:
+            break
+        best = race(again)[0]
+    return best
+
+
+def _ascent(like: Ascent, x: np.ndarray) -> Ascent:
+    return Ascent(like.model, like.sample, x, like.prior_weight, _working_precision(like.model))
 
 
 def _working_precision(model: Model) -> type:
@@ -157,7 +186,7 @@ def _polished(ascent: Ascent) -> Ascent:
     for _ in range(3):
         if (x := _released(ascent)) is None:
             break
-        again = _exact(_from(ascent, x))
+        again = _exact(race(_ascent(ascent, x))[0])
         if not again.value[0] > ascent.value[0] + 1e-4:
             break
         again.n_steps += ascent.n_steps

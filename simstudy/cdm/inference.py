@@ -52,19 +52,23 @@ class Inference:
         )
 
     @cached_property
-    def _complete(self) -> Metric:
-        found = self.model.evaluate(self.x[None], self.sample, self.prior_weight, informed=True)
-        return Metric.inverse_of(found.information, relative_ridge=1e-4)
+    def _complete(self) -> list[np.ndarray]:
+        """The complete-data information, by piece."""
+        model = self.model
+        return model.evaluate(
+            self.x[None], self.sample, self.prior_weight, informed=True
+        ).information
 
     @cached_property
     def steps(self) -> np.ndarray:
-        return STEP * np.sqrt(self.n_persons * np.minimum(self._complete.diagonal[0], 1))
+        diagonals = [p.diagonal(0, 2, 3) if p.ndim == 4 else p for p in self._complete]
+        return STEP * np.sqrt(self.n_persons / np.concatenate(diagonals, axis=None).clip(1))
 
     @cached_property
     def basis(self) -> np.ndarray:
         """(parameters, free directions), orthonormal in the complete-data information."""
         x_items, x_attributes = self.model.split(self.x)
-        whitening = self._complete.root()
+        whitening = Metric.inverse_of(self._complete, relative_ridge=1e-4).root()
         of_items, of_attributes = np.split(whitening, [len(x_items)])
         held = self.model.items.held(x_items), self.model.attributes.held(x_attributes)
         rows = np.vstack([held[0] @ of_items, held[1] @ of_attributes])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -205,6 +206,7 @@ class Model:
         x_items, x_attributes = self.split(x)
         return self.items.report(x_items) + self.attributes.report(x_attributes)
 
+    @cached_property
     def meanings(self) -> dict[str, str]:
         return meanings(self.items.bank) | self.attributes.meanings()
 

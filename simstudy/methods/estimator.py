@@ -20,6 +20,8 @@ from simstudy.methods.options import checked, under
 from simstudy.methods.q_matrices import with_wrong_entries
 from simstudy.study.contracts import Data, Estimate, Truth
 
+_models: dict[str, Model] = {}
+
 
 class EstimatorOptions(FitOptions):
     covariates: list[str] = Field(default=[])
@@ -55,7 +57,7 @@ def estimate(data: Data, rng: np.random.Generator, truth: Truth, **keys: Any) ->
         mastery=found.mastery.reshape(shape),
         profiles=all_profiles(setting.n_attributes)[found.likeliest].reshape(shape),
         measures=_measures(fitted, truth, options),
-        meanings=model.meanings(),
+        meanings=model.meanings,
     )
 
 
@@ -97,7 +99,20 @@ def _with_covariates(data: Data, options: EstimatorOptions) -> tuple[Data, Model
         options = options.model_copy(update={"attributes": attributes})
     chosen = [names[column] for column in columns]
     data = replace(data, covariates=values[:, columns] if columns else None, covariate_names=chosen)
-    return data, model_for(data, options)
+    return data, _model(data, options)
+
+
+def _model(data: Data, options: EstimatorOptions) -> Model:
+    """Without covariates, one model serves every replication of a condition."""
+    if data.covariates is not None:
+        return model_for(data, options)
+    test = np.asarray(data.q_matrix).tolist(), data.item_names, data.attribute_names, data.times
+    key = repr((options.items, options.attributes, options.times, data.responses.shape[1:], test))
+    if key not in _models:
+        if len(_models) >= 16:
+            _models.clear()
+        _models[key] = model_for(data, options)
+    return _models[key]
 
 
 def _true_start(model: Model, truth: Truth) -> np.ndarray:

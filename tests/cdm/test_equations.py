@@ -43,6 +43,12 @@ def chance(outcomes, probability, axis):
     return np.nanprod(outcomes * probability + (1 - outcomes) * (1 - probability), axis=axis)
 
 
+def assert_gradient(model, x, sample):
+    shifts = 1e-5 * np.eye(len(x))
+    rise = model.evaluate(x + shifts, sample).value - model.evaluate(x - shifts, sample).value
+    assert model.evaluate(x[None], sample).gradient[0] == pytest.approx(rise / 2e-5, abs=1e-3)
+
+
 def noisy(predictor, sd):
     return expit(predictor[..., None] + sd * NODES) @ WEIGHTS
 
@@ -69,8 +75,9 @@ def test_latent_growth(effects, q_matrix, times):
         prior = given.prod(axis=1) @ W if effects == "shared" else (given @ W).prod(axis=1)
         expected += np.log(prior @ chance(answers, dina(q_matrix, alpha), (1, 2)))
     options = {"kind": "latent_growth", "effects": effects, "correlated": True, "residual_sd": 0.8}
-    found = log_likelihood(*at_values(data, "dina", ITEMS, options, values))
-    assert found == pytest.approx(expected, abs=1e-4)
+    model, x, sample = at_values(data, "dina", ITEMS, options, values)
+    assert log_likelihood(model, x, sample) == pytest.approx(expected, abs=1e-4)
+    assert_gradient(model, x, sample)
 
 
 def test_higher_order_trait_with_a_covariate():
@@ -83,6 +90,18 @@ def test_higher_order_trait_with_a_covariate():
         expected += np.log(prior @ chance(answers, dina(Q_APART, alpha), (1, 2)))
     found = log_likelihood(*at_values(data, "dina", ITEMS, "higher_order_2pl", values))
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_independent_attributes_in_separate_sets():
+    data = responses_for(Q_APART, [0])
+    values = {"intercept": [1, 0, -0.5], "covariate_on_intercept": {"z": [0.6, -0.2, 0.3]}}
+    alpha, expected = trajectories(data), 0.0
+    for answers, (z,) in zip(data.responses, data.covariates, strict=True):
+        prior = chance(alpha, expit(values["intercept"] + z * np.array([0.6, -0.2, 0.3])), (1, 2))
+        expected += np.log(prior @ chance(answers, dina(Q_APART, alpha), (1, 2)))
+    model, x, sample = at_values(data, "dina", ITEMS, "independent", values)
+    assert log_likelihood(model, x, sample) == pytest.approx(expected, abs=1e-4)
+    assert_gradient(model, x, sample)
 
 
 def test_item_covariates_and_item_growth():
@@ -100,9 +119,7 @@ def test_item_covariates_and_item_growth():
     attributes = {"kind": "independent", "covariates": []}
     model, x, sample = at_values(data, items, values, attributes, {"intercept": [0.5, -0.5]})
     assert log_likelihood(model, x, sample) == pytest.approx(expected, abs=1e-3)
-    shifts = 1e-5 * np.eye(len(x))
-    rise = model.evaluate(x + shifts, sample).value - model.evaluate(x - shifts, sample).value
-    assert model.evaluate(x[None], sample).gradient[0] == pytest.approx(rise / 2e-5, abs=1e-3)
+    assert_gradient(model, x, sample)
 
 
 @pytest.mark.parametrize(

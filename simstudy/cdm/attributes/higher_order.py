@@ -4,6 +4,7 @@ import numpy as np
 
 from simstudy.cdm.attributes.logit import LogitAttributes, Status, Term, covariate_terms
 from simstudy.cdm.setting import Setting
+from simstudy.cdm.values import Values
 from simstudy.errors import InputError
 
 
@@ -18,12 +19,27 @@ class _HigherOrder(LogitAttributes):
             *covariate_terms("covariate_on_trait", setting, "common"),
         ]
         self.linear = not setting.covariate_names
+        # The vector holds the intercepts at the covariates' means. At 0, which may be far from
+        # the data, they would lie along a curved ridge with the slopes.
+        self.centre = setting.covariates.mean(axis=0)
         super().__init__(setting, terms, shared=True)
 
     def coefficients(self, values: np.ndarray) -> np.ndarray:
         if self.linear:
             return values
-        return np.concatenate([values[..., :2], values[..., 2:] * values[..., 1:2]], axis=-1)
+        effects = values[..., 2:] * values[..., 1:2]
+        intercepts = values[..., :1] - effects @ self.centre[:, None]
+        return np.concatenate([intercepts, values[..., 1:2], effects], axis=-1)
+
+    def parameters(self, values: Values) -> np.ndarray:
+        x = super().parameters(values)
+        x[self.slot[:, 0]] += x[self.slot[:, 0]] - self.coefficients(self.values(x[None]))[0, :, 0]
+        return x
+
+    def reported(self, values: np.ndarray) -> np.ndarray:
+        reported = super().reported(values)
+        reported[..., 0] = self.coefficients(values)[..., 0]
+        return reported
 
     def signs(self, values: np.ndarray) -> np.ndarray:
         signs = super().signs(values)

@@ -107,7 +107,8 @@ class KroneckerTable:
         first, second = self._matrices
         split, sizes = len(likelihood) // 2, (2 ** len(self._halves[0]), 2 ** len(self._halves[1]))
         likelihood = likelihood.reshape(*likelihood.shape[:-2], *sizes, -1)  # still a view
-        early, late = outer(list(likelihood[:split])), outer(list(likelihood[split:]))
+        early = outer(list(likelihood[:split]) or [np.ones_like(likelihood[0, ..., :1, :1, :])])
+        late = outer(list(likelihood[split:]))
         wide = late.reshape(*late.shape[:-2], -1)
         forward = second.mT[..., None, :, :] @ early  # (first's early, second's late, n)
         back = (first @ wide).reshape(-1, *forward.shape[1:])
@@ -122,7 +123,7 @@ class KroneckerTable:
             scaled_early *= second[..., None, :, :] @ back
             joint_late = (first.mT @ scaled).reshape(late.shape)
             joint_late *= late
-            posteriors = margins(scaled_early, sizes, split)
+            posteriors = margins(scaled_early, sizes, split)[:split]
             posteriors += margins(joint_late, sizes, len(likelihood) - split)
             for occasion, posterior in enumerate(posteriors):
                 likelihood[occasion] = posterior
