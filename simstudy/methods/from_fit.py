@@ -110,7 +110,9 @@ def _attributes(fitted: Fitted, spec: Any, covariates: Covariates) -> dict[str, 
     x = fitted.model.split(fitted.x)[1]
     keys = {k: v for k, v in options.items() if k not in (*cls.generating, "covariates")}
     if issubclass(cls, LogitAttributes):
-        keys |= _coefficients(part, x)
+        keys |= _coefficients(part, x) | (
+            {"residual_sd": part.residual_sd} if cls.over_time else {}
+        )
     elif issubclass(cls, Transition):
         keys |= _tables(part, x, covariates)
     else:
@@ -119,7 +121,7 @@ def _attributes(fitted: Fitted, spec: Any, covariates: Covariates) -> dict[str, 
 
 
 def _coefficients(part: LogitAttributes, x: np.ndarray) -> dict[str, Any]:
-    keys: dict[str, Any] = {"residual_sd": part.residual_sd} if part.over_time else {}
+    keys: dict[str, Any] = {}
     for term, values in zip(part.terms, part.reported(part.values(x[None]))[0].T, strict=True):
         value = values if np.ptp(values) else values[0]
         if term.covariate is not None:

@@ -96,6 +96,7 @@ def test_prevalence_over_time_has_the_errors_that_a_transition_model_reports():
         ({"kind": "rdina", "covariates": ["year"]}, "independent", ["year"]),
         ("rdina", {"kind": "latent_growth", "fixed": {"covariate_on_growth": 0}}, ["year", "arm"]),
         ("rdina", {"kind": "latent_growth", "effects": "shared", "correlated": True}, []),
+        ({"kind": "rdina", "growth": True}, "independent", []),
         ("dina", "transition", ["year", "arm"]),
     ],
 )

@@ -20,7 +20,10 @@ class QValidation:
         with one_thread():
             self._evidence = Evidence.of(fitted)
             self.pvaf = self._named(self._evidence.by_pvaf(cutoff))
-        self.given = self._named(self._setting.q_matrix)
+
+    @cached_property
+    def given(self) -> pd.DataFrame:
+        return self._named(self._setting.q_matrix)
 
     def _named(self, q_matrix: np.ndarray) -> pd.DataFrame:
         items = pd.Index(self._setting.item_names, name="item")

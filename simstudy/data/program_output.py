@@ -1,0 +1,84 @@
+"""Reads the files in which an external program gives its answer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simstudy.data.sheets import number, read_sheet
+from simstudy.errors import InputError
+
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "missing", "."}
+_INFINITE = {"inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
+
+
+class _Columns:
+    """By name, in any letter case. A column with no name, as for R's row names, is left out."""
+
+    def __init__(self, file: Path) -> None:
+        sheet = replace(read_sheet(file, lambda sheet: sheet), name=file.name)
+        self.names = {name: at for at, name in enumerate(sheet.text(0)) if name}
+        self.body = sheet.take(slice(1, None))
+        if not len(self.body.cells):
+            raise InputError(f"{file.name} needs a header and at least one row.")
+
+    def find(self, name: str) -> str | None:
+        alike = (own for own in self.names if own.casefold() == name.casefold())
+        return name if name in self.names else next(alike, None)
+
+    def text(self, name: str) -> list[str]:
+        return self.body.text(slice(None), self.names[name]).tolist()
+
+    def numbers(self, name: str) -> np.ndarray:
+        words = self.text(name)
+        values = np.array([_INFINITE.get(word.casefold()) or number(word) for word in words])
+        for row in np.flatnonzero(np.isnan(values)):
+            if words[row].casefold() not in _MISSING:
+                raise self.body.error(int(row), name, f"'{words[row]}' is not a number.")
+        return values
+
+
+def read_estimates(file: Path) -> dict[str, dict[str, float]]:
+    """`parameters` and `se`."""
+    table = _Columns(file)
+    parameter, estimate, se = map(table.find, ("parameter", "estimate", "se"))
+    if not (parameter and estimate):
+        raise InputError(
+            f"{file.name} needs the columns parameter and estimate in its first row, "
+            f"which has: {', '.join(table.names)}."
+        )
+    rows: dict[str, int] = {}
+    for row, name in enumerate(table.text(parameter)):
+        if not name or rows.setdefault(name, row) != row:
+            raise table.body.error(row, parameter, f"{name} comes twice." if name else "no name.")
+    columns = {"parameters": estimate} | ({"se": se} if se else {})
+    return {key: dict(zip(rows, table.numbers(c), strict=True)) for key, c in columns.items()}
+
+
+def read_fit(file: Path) -> dict[str, Any]:
+    """`log_likelihood`, `n_parameters` and `converged`, and every other column as a measure."""
+    table = _Columns(file)
+    if len(table.body.cells) > 1:
+        raise InputError(f"{file.name} must have a header and one row.")
+    values = {name: table.numbers(name).item() for name in table.names}
+    known = {key: table.find(key) for key in ("log_likelihood", "n_parameters", "converged")}
+    keys = {key: values.pop(name) for key, name in known.items() if name}
+    return keys | {"converged": keys.get("converged", 1) > 0, "measures": values}
+
+
+def read_classification(file: Path, attributes: Sequence[str]) -> np.ndarray:
+    """(rows, attributes), in order of `id` and `occasion` and by name, where the file has them."""
+    table = _Columns(file)
+    keys = [name for name in map(table.find, ("occasion", "id")) if name]
+    others = [name for name in table.names if name not in keys]
+    named = [name for name in map(table.find, attributes) if name]
+    columns = named if attributes and len(named) == len(attributes) else others
+    if not columns or (attributes and len(columns) != len(attributes)):
+        raise InputError(
+            f"{file.name} needs a column for each attribute ({', '.join(attributes)}) in its "
+            f"first row, which has: {', '.join(table.names)}."
+        )
+    values = np.column_stack([table.numbers(name) for name in columns])
+    return values[np.lexsort([table.numbers(key) for key in keys])] if keys else values
