@@ -39,7 +39,9 @@ CASES = {
 }
 
 
-def simulated(target: Target, curve: Callable[[float], float], lost: float, seed: int) -> Finding:
+def simulated(
+    target: Target, curve: Callable[[float], float], seed: int, lost: float = 0
+) -> Finding:
     def observe(size: int, count: int) -> np.ndarray:
         rng = np.random.default_rng([seed, size])
         if target.accuracy:
@@ -53,7 +55,7 @@ def simulated(target: Target, curve: Callable[[float], float], lost: float, seed
 def report(name: str, searches: int) -> str:
     target, curve, lost = CASES[name]
     true = optimize.brentq(lambda n: (1 - lost) * curve(n) - target.level, 10, 1000)
-    found = [simulated(target, curve, lost, seed) for seed in range(searches)]
+    found = [simulated(target, curve, seed, lost) for seed in range(searches)]
     size, low, high = np.array([finding.crossing or [np.nan] * 3 for finding in found]).T
     fits = np.median([sum(finding.goals.values()) for finding in found])
     return (

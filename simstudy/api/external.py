@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from simstudy.api.exporting import data_tables
+from simstudy.data.program_output import read_classification, read_estimates, read_fit
+from simstudy.errors import InputError
 from simstudy.study import code
 from simstudy.study.contracts import Estimate
 from simstudy.study.outcomes import ContractError
@@ -32,10 +33,18 @@ def external(
     with tempfile.TemporaryDirectory(prefix="simstudy-") as temporary:
         folder = Path(temporary)
         placed = code.place_files([*words, *files], folder)
-        for name, table in data_tables(data).items():
+        tables = data_tables(data)
+        for name, table in tables.items():
             table.to_csv(folder / f"{name}.csv", index=False)
         _run([placed.get(word, word) for word in words], folder, int(rng.integers(1, 2**31 - 1)))
-        return _estimate(folder, data, words[0])
+        if not any((folder / name).exists() for name in _OUTPUTS):
+            raise ContractError(f"{words[0]} wrote none of {', '.join(_OUTPUTS)} where it ran")
+        try:
+            attributes = list(tables["q_matrix"].columns[1:]) if "q_matrix" in tables else []
+            return _estimate(folder, data, attributes)
+        except InputError as error:
+            # Without the folder's name, so that the same fault is counted as one.
+            raise ContractError(str(error).replace(f"{folder}{os.sep}", "")) from None
 
 
 def _run(words: list[str], folder: Path, seed: int) -> None:
@@ -61,59 +70,16 @@ def _run(words: list[str], folder: Path, seed: int) -> None:
         warnings.warn(done.stderr, stacklevel=1)
 
 
-def _estimate(folder: Path, data: Any, program: str) -> Estimate:
-    tables = {name: _read(folder / name) for name in _OUTPUTS if (folder / name).exists()}
-    if not tables:
-        raise ContractError(f"{program} wrote none of {', '.join(_OUTPUTS)} in its working folder")
-    keys = _fit(tables["fit.csv"]) if "fit.csv" in tables else {}
-    if "estimates.csv" in tables:
-        keys |= _parameters(tables["estimates.csv"])
-    for name in ("mastery", "profiles"):
-        if f"{name}.csv" in tables:
-            keys[name] = _by_attribute(tables[f"{name}.csv"], data)
+def _estimate(folder: Path, data: Any, attributes: list[str]) -> Estimate:
+    keys: dict[str, Any] = {}
+    for name, read in ("fit.csv", read_fit), ("estimates.csv", read_estimates):
+        if (folder / name).exists():
+            keys |= read(folder / name)
+    for key in ("mastery", "profiles"):
+        if (file := folder / f"{key}.csv").exists():
+            values = read_classification(file, attributes)
+            rows = np.shape(getattr(data, "responses", values))[:-1]
+            if len(values) != np.prod(rows):
+                raise InputError(f"{file.name} has {len(values)} rows, and needs {np.prod(rows)}.")
+            keys[key] = values.reshape(*rows, -1)
     return Estimate(**keys)
-
-
-def _read(file: Path) -> pd.DataFrame:
-    """Without the column of row names that R and pandas write unless told not to."""
-    try:
-        table = pd.read_csv(file, skipinitialspace=True)
-    except ValueError as error:
-        raise ContractError(f"cannot read {file.name}: {error}") from None
-    if any(";" in name or "\t" in name for name in table):
-        raise ContractError(f"{file.name} must be separated by commas, with a point for decimals")
-    return table.drop(columns="Unnamed: 0", errors="ignore").rename(columns=str.strip)
-
-
-def _parameters(table: pd.DataFrame) -> dict[str, Any]:
-    table = table.rename(columns=str.lower)
-    if not {"parameter", "estimate"}.issubset(table):
-        raise ContractError(
-            f"estimates.csv needs the columns parameter and estimate, and has {', '.join(table)}"
-        )
-    table = table.set_index("parameter")
-    for name in table.index[table.index.duplicated()]:
-        raise ContractError(f"estimates.csv has {name} twice")
-    return {"parameters": table["estimate"].to_dict(), "se": dict(table.get("se", {}))}
-
-
-def _fit(table: pd.DataFrame) -> dict[str, Any]:
-    if len(table) != 1:
-        raise ContractError(f"fit.csv must have a header and one row, not {len(table)}")
-    row = {name: value for name, value in table.iloc[0].items() if pd.notna(value)}
-    known = ("log_likelihood", "n_parameters", "converged")
-    keys = {name.lower(): row.pop(name) for name in list(row) if name.lower() in known}
-    if isinstance(keys.get("converged"), str):
-        raise ContractError("converged in fit.csv must be TRUE, FALSE, 1 or 0")
-    return keys | {"measures": row}
-
-
-def _by_attribute(table: pd.DataFrame, data: Any) -> np.ndarray:
-    """Rows are put in order by `id` and `occasion`, and columns by name, where they have them."""
-    order = [key for key in ("id", "occasion") if key in table]
-    table = table.sort_values(order, kind="stable").drop(columns=order)
-    count = len(table.columns)
-    names = getattr(data, "attribute_names", None) or [f"A{k + 1}" for k in range(count)]
-    values = (table[list(names)] if set(names) == set(table) else table).to_numpy(float)
-    rows = np.shape(getattr(data, "responses", values))[:-1]
-    return values.reshape(*rows, -1) if len(values) == np.prod(rows) else values

@@ -64,7 +64,7 @@ def test_an_edit_is_noticed_and_the_run_keeps_its_copy(fit, file):
 def test_classifications_are_matched_by_id_and_name():
     """Items 1 and 2 show the attributes almost without error. The rows come back reversed."""
     Path("classify").write_text(
-        "#!/bin/sh\necho A2,id,A1 > mastery.csv\n"
+        "#!/bin/sh\necho a2,ID,A1 > mastery.csv\n"
         """tail -n +2 responses.csv | sort -r | awk -F, '{print $3","$1","$2}' >> mastery.csv\n"""
     )
     items = {"kind": "dina", "guess": 1e-6, "slip": 1e-6}
@@ -77,11 +77,11 @@ def test_classifications_are_matched_by_id_and_name():
     [
         ("echo no luck >&2; exit 3", "ended with status 3: no luck"),
         ("true", "wrote none of estimates.csv"),
-        ("touch estimates.csv", "cannot read estimates.csv"),
-        ("printf 'parameter;estimate\\na;1' > estimates.csv", "separated by commas"),
+        ("touch estimates.csv", "estimates.csv is empty"),
+        ("printf 'parameter;estimate\\na;1\\nb;x' > estimates.csv", "row 3, column estimate: 'x'"),
         ("printf 'name,value\\na,1' > estimates.csv", "needs the columns parameter and estimate"),
-        ("printf 'parameter,estimate\\na,1\\na,2' > estimates.csv", "has a twice"),
-        ("printf 'converged\\nno' > fit.csv", "must be TRUE, FALSE"),
+        ("printf 'parameter,estimate\\na,1\\na,2' > estimates.csv", "a comes twice"),
+        ("printf 'converged\\nno' > fit.csv", "'no' is not a number"),
         ("exec sleep 60", "timed out"),
     ],
 )

@@ -1,37 +1,22 @@
 """The search alone, on curves whose crossing is known."""
 
-from functools import cache
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
 from simstudy.study.curves import Point, fitted
-from simstudy.study.search import search
 from simstudy.study.target import Target
 
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "sample_size.py"))
+simulated, t_power = BENCHMARK["simulated"], BENCHMARK["t_power"]
 POWER = Target(effect="x", start=500)
-
-
-@cache
-def t_power(n, difference=0.3):
-    df = 2 * n - 2
-    return stats.nct.sf(stats.t.isf(0.025, df), df, difference * np.sqrt(n / 2))
 
 
 def accuracy(n):
     return 0.95 - n**-0.5  # not the form that the search fits
-
-
-def simulated(target, curve, seed, lost=0.0):
-    def observe(size, count):
-        rng = np.random.default_rng([seed, size])
-        if target.accuracy:
-            return curve(size) + 0.3 * size**-0.5 * rng.standard_normal(count)
-        draws = rng.random((count, 2))
-        return np.where(draws[:, 0] < lost, np.nan, draws[:, 1] < curve(size))
-
-    return search(target, observe)
 
 
 @pytest.mark.parametrize(
