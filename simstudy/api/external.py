@@ -6,10 +6,12 @@ import subprocess
 import tempfile
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from simstudy.api.exporting import data_tables
 from simstudy.data.program_output import read_classification, read_estimates, read_fit
@@ -49,12 +51,13 @@ def external(
 
 def _run(words: list[str], folder: Path, seed: int) -> None:
     try:
-        done = subprocess.run(
+        process = psutil.Popen(
             words,
             cwd=folder,
             env=os.environ | {"SIMSTUDY_SEED": str(seed)},
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
             errors="replace",
         )
@@ -63,11 +66,25 @@ def _run(words: list[str], folder: Path, seed: int) -> None:
             f"cannot start {words[0]}: {error.strerror}. Put it on the PATH where fits run, "
             "and run again with retry=true"
         ) from None
-    if done.returncode:
-        said = " ".join((done.stderr.strip() or done.stdout).splitlines()[-_LAST_LINES:])
-        raise ContractError(f"{shlex.join(words)} ended with status {done.returncode}: {said}")
-    if done.stderr.strip():
-        warnings.warn(done.stderr, stacklevel=1)
+    with process:
+        try:
+            out, err = process.communicate()
+        except BaseException:  # a timeout or Ctrl-C
+            _kill(process)
+            raise
+    if process.returncode:
+        said = " ".join((err.strip() or out).splitlines()[-_LAST_LINES:])
+        raise ContractError(f"{shlex.join(words)} ended with status {process.returncode}: {said}")
+    if err.strip():
+        warnings.warn(err, stacklevel=1)
+
+
+def _kill(process: psutil.Process) -> None:
+    """With what it started, as a script that wraps the real program does."""
+    with suppress(psutil.Error):
+        for member in [process, *process.children(recursive=True)]:
+            with suppress(psutil.Error):
+                member.kill()
 
 
 def _estimate(folder: Path, data: Any, attributes: list[str]) -> Estimate:

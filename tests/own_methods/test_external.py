@@ -1,11 +1,13 @@
 """Another program as an estimator. Here it is a shell script, or Python standing in for one."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
-from toy_study import DINA, assert_same_rows, run
+from toy_study import DINA, assert_same_rows, run, wait_for
 
 import simstudy
 from simstudy import InputError
@@ -82,13 +84,20 @@ def test_classifications_are_matched_by_id_and_name():
         ("printf 'name,value\\na,1' > estimates.csv", "needs the columns parameter and estimate"),
         ("printf 'parameter,estimate\\na,1\\na,2' > estimates.csv", "a comes twice"),
         ("printf 'converged\\nno' > fit.csv", "'no' is not a number"),
-        ("exec sleep 60", "timed out"),
     ],
 )
 def test_a_program_that_goes_wrong_is_a_failed_fit(script, message):
-    timeout = 0.3 if "sleep" in script else 60
-    result = run("grid.n=[10]", fit=program(["sh", "-c", script]), replications=1, timeout=timeout)
+    result = run("grid.n=[10]", fit=program(["sh", "-c", script]), replications=1)
     assert message in result.fits.set_index("model").loc["other", "message"]
+
+
+def test_a_timeout_ends_the_program_and_what_it_started(tmp_path):
+    fit = program(["sh", "-c", f"sleep 60 & echo $! > '{tmp_path}/pid'; wait"])
+    fits = run("grid.n=[10]", fit=fit, replications=1, timeout=1).fits.set_index("model")
+    assert "timed out" in fits.loc["other", "message"]
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int(Path("pid").read_text()))
+        wait_for(lambda: child.status() == psutil.STATUS_ZOMBIE, 5)
 
 
 def test_a_program_that_is_not_installed_is_named():
