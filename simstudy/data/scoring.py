@@ -57,7 +57,9 @@ class Scorer:
 
     def scores(self, table: Table, columns: list[int], items: np.ndarray) -> np.ndarray:
         """The columns' scores; `items` gives each cell's item and broadcasts against them."""
-        cells, words = table.body.cells[:, columns], table.body.words
+        cells = table.body.cells[:, columns]
+        met = np.bincount(cells.ravel(), minlength=len(table.body.words)) > 0  # not the many IDs
+        cells, words = (np.cumsum(met, dtype=cells.dtype) - 1)[cells], table.body.words[met]
         scores = self.meanings(words)[cells]
         unknown = scores == UNKNOWN
         if unknown.any():

@@ -147,7 +147,7 @@ def _index_names(frame: pd.DataFrame) -> list[str]:
 
 
 def from_rows(rows: Sequence[Sequence[Any]], name: str, is_text: bool = False) -> Sheet:
-    widths = np.array([len(row) for row in rows], dtype=int)
+    widths = np.fromiter(map(len, rows), dtype=int)
     width = int(widths.max(initial=0))
     _check_size(name, len(rows) * width)
     flat = np.fromiter(chain.from_iterable(rows), dtype=object, count=widths.sum())
@@ -234,10 +234,11 @@ def _text(path: Path, encoding: str | None) -> Sheet:
     # Named encodings, since a statistical guess garbles the few names among thousands of digits.
     encodings = [codecs.lookup(encoding).name] if encoding else ["utf-8", "windows-1252"]
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=encodings)
-    lines = io.StringIO(decoded.unicode_markup, newline=None).readlines()
+    text = decoded.unicode_markup or ""
+    lines = io.StringIO(text, newline=None).readlines()
     sample = [line for line in islice(lines, 300) if line.strip()]
     separator = max(SEPARATORS, key=lambda candidate: _evidence(sample, candidate))
-    _check_size(str(path), sum(line.count(separator) for line in lines))
+    _check_size(str(path), text.count(separator))
     sheet = from_rows(list(_split(lines, separator)), str(path), is_text=True)
     return replace(sheet, notes=(f"Encoding: {decoded.original_encoding}",))
 
