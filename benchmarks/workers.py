@@ -1,14 +1,8 @@
-"""The cost of starting, and two workers against one. It needs two idle cores.
-
-python benchmarks/workers.py
-"""
+"""The cost of starting, and two workers against one. It needs two idle cores."""
 
 import subprocess
-import sys
-import tempfile
-import time
 
-from harness import SIMSTUDY, Table, timed
+from harness import SIMSTUDY, Table, command_seconds, timed
 
 STUDY = ["run", "study=de_la_torre", "progress=false"]
 LEVELS = "[0.05,0.06,0.07,0.08,0.09,0.1,0.11,0.12,0.13,0.14]"
@@ -24,10 +18,7 @@ def refused(*arguments):
 
 
 def seconds(*arguments):
-    with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        subprocess.run([*SIMSTUDY, *arguments], cwd=folder, capture_output=True, check=True)
-        return time.perf_counter() - start
+    return command_seconds(*SIMSTUDY, *arguments)
 
 
 def main():
@@ -52,8 +43,3 @@ def main():
     table.row(
         count, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}", Table.verdict(one / two >= 1.8)
     )
-
-
-if __name__ == "__main__":
-    main()
-    sys.exit(Table.missed)

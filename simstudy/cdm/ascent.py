@@ -13,13 +13,14 @@ from copy import copy
 import numpy as np
 
 from simstudy.cdm.geometry import Metric, project
+from simstudy.cdm.links import Precision
 from simstudy.cdm.model import Evaluation, Model
 from simstudy.cdm.sample import Sample
 
 TOLERANCE = 1e-4  # on the gain in log-likelihood that the gradient promises, twice in a row
 MEMORY = 16
 STRETCH = 2.3  # of the EM step, in directions not yet explored: about half the information is lost
-NOISE = {np.float32: 6e-7, np.float64: 1e-13}  # of the objective, relative to its size
+NOISE: dict[Precision, float] = {np.float32: 6e-7, np.float64: 1e-13}  # relative to the objective
 LONGEST_STEP = 2.5  # in complete-data standard errors of one person
 
 
@@ -63,7 +64,7 @@ class Ascent:
     """The state of a batch of climbs. No step lowers the objective by more than rounding error."""
 
     def __init__(
-        self, model: Model, sample: Sample, x: np.ndarray, prior_weight: float, dtype: type
+        self, model: Model, sample: Sample, x: np.ndarray, prior_weight: float, dtype: Precision
     ) -> None:
         self.model, self.sample, self.prior_weight = model, sample, prior_weight
         self.x = project(x, model.limits, Metric(np.ones(x.shape), {}))[0]
@@ -74,7 +75,7 @@ class Ascent:
         self.pressed = False  # whether a limit is in the way
         self.restart(dtype)
 
-    def restart(self, dtype: type) -> None:
+    def restart(self, dtype: Precision) -> None:
         """Evaluates the present points afresh, in this precision and with enough nodes."""
         self.dtype, self.model = dtype, self.model.refined(self.x)
         found = self.model.evaluate(self.x, self.sample, self.prior_weight, dtype, informed=True)
@@ -136,14 +137,14 @@ class Ascent:
 
     def _learn(self, step: np.ndarray, change: np.ndarray, length: np.ndarray) -> None:
         """Powell's damping keeps the curvature positive, so steps lengthen across a plateau."""
-        curvature = np.vecdot(step, change, keepdims=True)
-        expected = length * np.vecdot(step, self.gradient, keepdims=True)
+        curvature = np.vecdot(step, change)[:, None]
+        expected = length * np.vecdot(step, self.gradient)[:, None]
         pairs = zip(curvature.ravel().tolist(), expected.ravel().tolist(), strict=True)
         if not all(np.inf > found > 0.2 * wanted > 1e-15 for found, wanted in pairs):
             flat = (curvature < 0.2 * expected) & (expected > 0)
             kept = np.where(flat, 0.8 * expected / (expected - curvature), 1)
             change = kept * change + (1 - kept) * length * self.gradient
-            curvature = np.vecdot(step, change, keepdims=True)
+            curvature = np.vecdot(step, change)[:, None]
             usable = np.isfinite(curvature) & (curvature > 1e-15)
             step, change = np.where(usable, step, 0), np.where(usable, change, 0)
             curvature = np.where(usable, curvature, 1)

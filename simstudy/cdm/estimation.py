@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 from simstudy.cdm.ascent import Ascent
 from simstudy.cdm.attributes.independent import Independent
 from simstudy.cdm.items.part import Items
+from simstudy.cdm.links import Precision
 from simstudy.cdm.model import Model
 from simstudy.cdm.sample import Sample
 
@@ -66,7 +67,7 @@ def maximise(
         best = _oriented(ends)
         if n_starts > 1:
             disagree = ends[0].value[0] - ends[-1].value[0] > SAME_MAXIMUM
-            count = max(affordable, n_starts // 10, FINALISTS * disagree)
+            count = max(affordable, n_starts // 10)
             if count and (disagree or _thin(best)):
                 best = _shaken(best, rng, min(count, 3 * n_starts, 100))
         best = _polished(best)
@@ -176,7 +177,7 @@ def _ascent(like: Ascent, x: np.ndarray) -> Ascent:
     return Ascent(like.model, like.sample, x, like.prior_weight, _working_precision(like.model))
 
 
-def _working_precision(model: Model) -> type:
+def _working_precision(model: Model) -> Precision:
     return np.float32 if model.attributes.single_precision else np.float64
 
 

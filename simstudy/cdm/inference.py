@@ -47,8 +47,8 @@ class Inference:
         if self.model.size <= MAX_PARAMETERS:
             return None
         return (
-            f"the information matrix is limited to {MAX_PARAMETERS:,} parameters and this model has "
-            f"{self.model.size:,}; a higher-order or growth model has far fewer"
+            f"the information matrix is limited to {MAX_PARAMETERS:,} parameters and this model "
+            f"has {self.model.size:,}; a higher-order or growth model has far fewer"
         )
 
     @cached_property

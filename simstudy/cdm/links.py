@@ -10,6 +10,7 @@ FLOOR = 1e-6  # the likelihood keeps item probabilities this far from 0 and 1
 EDGE = 1e-4  # a probability this close to 0 or 1 is on the boundary, and is cut there for logs
 LARGEST_LOGIT = {4: 15, 8: 25}  # by bytes in a number: a probability must not round to 1
 
+Precision = type[np.floating]
 Response = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # probability and its derivative
 
 

@@ -56,7 +56,7 @@ class Louis(Differences):
     def _add_panel(
         self, items: ItemLikelihood, panel: Panel, outer: np.ndarray, pairs: np.ndarray
     ) -> np.ndarray:
-        """Adds to `outer` and `pairs`. Returns the panel's part of the attributes' rows of `rest`."""
+        """Adds to `outer` and `pairs`. Returns its part of the attributes' rows of `rest`."""
         model, n_groups, size = self.model, len(panel.sizes), self.model.items.size
         prior, steps = model.prior(self.x[None], panel.covariates), self.steps[size:, None]
         shares = self._reweighted(panel, np.ones((n_groups, model.n_classes)))[0]
@@ -81,7 +81,7 @@ class Louis(Differences):
         return np.hstack([-items.chained(mixed), (slopes[0] - slopes[1:]) / steps])
 
     def _reweighted(self, panel: Panel, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Class shares times (G, C) `factors`, and their sum's gradient: at `x`, then a step away."""
+        """Class shares × (G, C) `factors`, and their sum's gradient: at `x`, then at steps."""
         products, gradients = [], []
         for points in [self.x[None], *self.attribute_batches(panel, len(factors))]:
             product = np.tile(factors[..., None], (1, len(points), 1, 1, 1, 1))

@@ -9,17 +9,18 @@ import numpy as np
 
 from simstudy.cdm.attributes.base import AttributeModel, Backward, Prior
 from simstudy.cdm.attributes.repeated import Repeated
-from simstudy.cdm.items.scales import meanings
 from simstudy.cdm.items.likelihood import Cells, ItemLikelihood
 from simstudy.cdm.items.part import Items
+from simstudy.cdm.items.scales import meanings
+from simstudy.cdm.links import Precision
 from simstudy.cdm.sample import Panel, Rows, Sample, added, arrange
 from simstudy.cdm.values import Block
 from simstudy.errors import InputError
 
 # A class this much less likely than a person's best counts as that likely, which keeps slow
 # subnormal numbers out of the products.
-SMALLEST_LOG = {np.float32: -40.0, np.float64: -300.0}
-SMALLEST_MARGINAL = {np.float32: 1e-30, np.float64: 1e-290}
+SMALLEST_LOG: dict[Precision, float] = {np.float32: -40.0, np.float64: -300.0}
+SMALLEST_MARGINAL: dict[Precision, float] = {np.float32: 1e-30, np.float64: 1e-290}
 SHORT_TEST = 40  # responses whose likelihood needs no rescaling to stay within range
 BATCH_CELLS = 130_000  # parameter vectors are evaluated together up to arrays of this size
 
@@ -98,7 +99,7 @@ class Model:
             self.attributes.costs[1],
         )
 
-    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type = np.float64) -> Prior:
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: Precision = np.float64) -> Prior:
         if covariates.shape[1] > len(self.on_attributes):
             covariates = covariates[:, self.on_attributes]
         return self.attributes.prior(x[:, self.items.size :], covariates, dtype)
@@ -158,7 +159,7 @@ class Model:
         x: np.ndarray,
         sample: Sample,
         prior_weight: float = 0.0,
-        dtype: type = np.float64,
+        dtype: Precision = np.float64,
         informed: bool = False,
     ) -> Evaluation:
         """The objective and its gradient at each row of `x`; if `informed`, the information too."""
@@ -217,4 +218,4 @@ def _in_chunks(
     parts = [evaluate(x[start : start + step]) for start in range(0, len(x), step)]
     value, log_likelihood, gradient, pieces = zip(*parts, strict=True)
     information = [np.concatenate(piece) for piece in zip(*pieces, strict=True)]
-    return Evaluation(*map(np.concatenate, (value, log_likelihood, gradient)), information)
+    return Evaluation._make([*map(np.concatenate, (value, log_likelihood, gradient)), information])

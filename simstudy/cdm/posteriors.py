@@ -88,7 +88,7 @@ def posteriors(
                 likelihood = by_row(view, real)
                 likelihood *= model.attributes.members / likelihood.max(axis=-1, keepdims=True)
             model.marginal(prior, view, scales, items.node_weights)[1](np.ones(real.shape))
-            index, weights, posterior = rows.index[real], rows.weights[real], by_row(view, real)
+            index, weights, posterior = rows.pooled[real], rows.weights[real], by_row(view, real)
             for some in (slice(start, start + step) for start in range(0, len(index), step)):
                 by_profile = [_by_profile(model, part[some]) for part in (likelihood, posterior)]
                 yield Posteriors(index[some], weights[some], *by_profile)

@@ -21,7 +21,7 @@ class Rows(NamedTuple):
 
     design: np.ndarray  # (features, T·G·n): right answers, then 1 or which items were answered
     weights: np.ndarray  # (G, n): persons in each row; 0 for padding
-    index: np.ndarray  # (G, n): the pooled row
+    pooled: np.ndarray  # (G, n): the number of the pooled row
 
 
 class Panel(NamedTuple):
@@ -47,7 +47,7 @@ def added(total: np.ndarray | None, part: np.ndarray) -> np.ndarray:
 def arrange(
     responses: np.ndarray, covariates: np.ndarray, row_cost: int, group_cost: int
 ) -> Sample:
-    """Arranges (persons, occasions, items) responses. The costs are array cells per row and group."""
+    """For (persons, occasions, items) responses. The costs are array cells per row and group."""
     right, missing = responses == 1, np.isnan(responses)
     complete = not missing.any()
     if covariates.shape[1]:

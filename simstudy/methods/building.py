@@ -75,7 +75,7 @@ def item_classes(kind: Any, items: Sequence[str] | None) -> list[type[ItemModel]
 
 
 def covariate_columns(key: str, wanted: Sequence[str], names: Sequence[str]) -> list[int]:
-    """Columns for covariates by name. A categorical one has a column `name=level` for each level."""
+    """Columns for covariates by name. A categorical one has columns `name=level`."""
     columns: dict[int, None] = {}
     for name in wanted:
         found = [z for z, known in enumerate(names) if name in (known, known.partition("=")[0])]

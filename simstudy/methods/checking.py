@@ -105,7 +105,7 @@ def _own_q_matrix(spec: Any, generator: Mapping[str, Any] | None, folder: Path) 
     if isinstance(keys["q_matrix"], Mapping):
         raise InputError("q_matrix: a fit cannot draw its Q-matrix. Use wrong_q for random errors.")
     rows, items = keys["q_matrix"], keys.pop("item_names", None)
-    if generator is None or not np.ndim(rows) == 2:
+    if generator is None or np.ndim(rows) != 2:
         return keys
     data = _example_data(generator)
     shape = np.shape(data.q_matrix)

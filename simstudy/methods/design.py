@@ -77,6 +77,12 @@ class Design:
         def draw(key: str, spec: Mapping[str, Any], count: int) -> np.ndarray:
             return self._sampler(f"{section}.{key}", distribution(key, spec, FOR_PARAMETERS), count)
 
+        for key, value in keys.items():
+            if key.startswith("covariate_on_") and value and not self.covariates.names:
+                raise InputError(
+                    f"{key}: there are no covariates. Declare them under `covariates`."
+                )
+        keys = {k: v for k, v in keys.items() if self.covariates.names or "covariate_on_" not in k}
         self.values[section] = Values(keys, draw)
         return self.values[section]
 

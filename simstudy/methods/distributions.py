@@ -125,7 +125,7 @@ class Discrete(Distribution):
     p: list[Probability] | None = None
 
     def _index(self) -> Categorical:
-        return Categorical(kind="categorical", levels=list(range(len(self.values))), p=self.p)
+        return checked(Categorical, {"kind": "", "levels": range(len(self.values)), "p": self.p})
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         drawn = self._index().draw(rng, count)

@@ -110,7 +110,7 @@ def _checked_covariates(setting: Setting, n_persons: int) -> np.ndarray | None:
             "person or the covariate out."
         )
     centred = covariates - covariates.mean(axis=0)
-    own = np.abs(np.linalg.qr(centred, mode="r").diagonal())
+    own = np.abs(np.diagonal(np.linalg.qr(centred, mode="r")))
     redundant = own <= 1e-9 * np.linalg.norm(covariates, axis=0)[: len(own)]
     if redundant.any():
         raise InputError(

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from simstudy.cdm.geometry import Limits
+from simstudy.cdm.links import Precision
 from simstudy.cdm.profiles import all_profiles
 from simstudy.cdm.setting import Setting
 from simstudy.cdm.values import Block, Values
@@ -116,11 +117,11 @@ class AttributeModel(AttributeGenerator):
         """This model with quadrature fine enough for the batch `x`; `self` if it already is."""
         return self
 
-    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type) -> Prior:
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: Precision) -> Prior:
         raise NotImplementedError
 
     def log_prior(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The posterior mode's term at weight 1 (S,), its gradient and its information (S, size)."""
+        """The posterior mode's term at weight 1 (S,); its gradient and information (S, size)."""
         gradient = -x / PRIOR_VARIANCE
         return 0.5 * np.vecdot(x, gradient), gradient, np.full(x.shape, 1 / PRIOR_VARIANCE)
 

@@ -13,7 +13,7 @@ from simstudy.cdm import quadrature
 from simstudy.cdm.attributes.base import AttributeModel, Prior
 from simstudy.cdm.attributes.logit_prior import Grid, LogitPrior
 from simstudy.cdm.geometry import Limits
-from simstudy.cdm.links import noisy_logistic
+from simstudy.cdm.links import Precision, noisy_logistic
 from simstudy.cdm.profiles import distinct_rows, linked_attributes
 from simstudy.cdm.setting import Setting
 from simstudy.cdm.values import Block, Values
@@ -55,7 +55,7 @@ class LogitAttributes(AttributeModel):
         on_effect = [[term.effect == effect for effect in range(n_effects)] for term in terms]
         self.on_effect = np.array(on_effect, dtype=float).reshape(len(terms), n_effects)
         self.covariate_of = np.array([-1 if t.covariate is None else t.covariate for t in terms])
-        self.loads = self.on_effect.any(axis=1)
+        self.loads = np.array([term.effect is not None for term in terms])
         # The size of each coefficient that moves a logit by about 1.
         spread = np.append(setting.covariates.std(axis=0), 1)[self.covariate_of]
         self.units = 1 / np.maximum(spread * np.abs(self.by_time).max(axis=1), 1e-12)
@@ -63,7 +63,7 @@ class LogitAttributes(AttributeModel):
         self.grid = self._grid(self._rule((0,) * n_effects, self._first_start[None]))
 
     def _lay_out(self) -> None:
-        """`slot` places each (attribute, term) in the parameter vector followed by the constants."""
+        """`slot` places each (attribute, term) in the parameters followed by the constants."""
         n_attributes, self.size = self.setting.n_attributes, 0
         self.defaults = np.empty((n_attributes, len(self.terms)))
         self.slot = np.empty(self.defaults.shape, dtype=np.intp)
@@ -147,7 +147,7 @@ class LogitAttributes(AttributeModel):
     def costs(self) -> tuple[int, int]:
         return self.grid.costs
 
-    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type) -> Prior:
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: Precision) -> Prior:
         return LogitPrior(
             self.grid,
             noisy_logistic(self.residual_sd),
@@ -225,7 +225,7 @@ class LogitAttributes(AttributeModel):
         term = self.terms[f]
         suffix = [] if term.covariate is None else [self.setting.covariate_names[term.covariate]]
         if common:
-            return Block(term.block, [",".join(suffix)], values[:, :1, f], flags[:, f].all())
+            return Block(term.block, [",".join(suffix)], values[:, :1, f], bool(flags[:, f].all()))
         targets = [",".join([name, *suffix]) for name in self.setting.attribute_names]
         return Block(term.block, targets, values[:, :, f], flags[:, f])
 

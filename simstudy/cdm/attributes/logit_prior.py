@@ -6,10 +6,11 @@ import numpy as np
 
 from simstudy.cdm import quadrature
 from simstudy.cdm.attributes.products import JointTable, KroneckerTable, NodeProduct
-from simstudy.cdm.links import Response
+from simstudy.cdm.links import Precision, Response
 from simstudy.cdm.profiles import all_profiles
 
-SMALLEST_LOG = {np.float32: -35.0, np.float64: -200.0}  # products of two stay normal numbers
+# Products of two such probabilities stay clear of slow subnormal numbers.
+SMALLEST_LOG: dict[Precision, float] = {np.float32: -35.0, np.float64: -200.0}
 
 
 class Grid:
@@ -98,7 +99,7 @@ class LogitPrior:
         coefficients: np.ndarray,
         features: np.ndarray | None,
         jacobian: np.ndarray,
-        dtype: type,
+        dtype: Precision,
     ) -> None:
         """`coefficients` is (S, K, F); `features` (G, F) holds the covariates, if there are any."""
         self.grid, self.features, self.jacobian, self.dtype = grid, features, jacobian, dtype

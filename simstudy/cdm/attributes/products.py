@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from simstudy.cdm.attributes.base import Backward
+from simstudy.cdm.links import Precision
 from simstudy.cdm.sample import added
 
 
@@ -37,7 +38,7 @@ class JointTable:
     posteriors and the derivative by the table take three matrix products.
     """
 
-    def __init__(self, table: np.ndarray, dtype: type) -> None:
+    def __init__(self, table: np.ndarray, dtype: Precision) -> None:
         self._cast = table.astype(dtype, copy=False)
         self._derivative: np.ndarray | None = None
 
@@ -90,7 +91,7 @@ class KroneckerTable:
     sums to 1, so it changes neither the likelihood nor its gradient.
     """
 
-    def __init__(self, tables: np.ndarray, sets: np.ndarray, dtype: type) -> None:
+    def __init__(self, tables: np.ndarray, sets: np.ndarray, dtype: Precision) -> None:
         self.tables, self.sets = tables.astype(dtype, copy=False), sets
         self._n_occasions = n_occasions = tables.shape[-1].bit_length() - 1
         self._halves = np.split(sets.T, [sets.shape[1] // 2])
@@ -137,7 +138,7 @@ class KroneckerTable:
             self._halves, self._products, self._derivatives, strict=True
         ):
             order = _orders(len(half), self._n_occasions)[1]
-            counts = np.reshape(by_table, product.shape).take(order, axis=-1) * product
+            counts = np.asarray(by_table).reshape(product.shape).take(order, axis=-1) * product
             found += margins(counts[..., None, :, None], (1, self.tables.shape[-1]), len(half))
         real = self.sets.T >= 0
         derivative = np.empty(self.tables.shape)
@@ -159,7 +160,7 @@ class NodeProduct:
     `conditional` is (T, S, B, G, C, Q). The cost is linear in T.
     """
 
-    def __init__(self, conditional: np.ndarray, weights: np.ndarray, dtype: type) -> None:
+    def __init__(self, conditional: np.ndarray, weights: np.ndarray, dtype: Precision) -> None:
         self._conditional = conditional.astype(dtype, copy=False)
         self._weights = weights.astype(dtype, copy=False)
         self._derivative: np.ndarray | None = None

@@ -3,10 +3,11 @@ from typing import Any
 import numpy as np
 
 from simstudy.cdm.attributes.base import AttributeModel, Backward, Prior
+from simstudy.cdm.links import Precision
 
 
 class Repeated:
-    """A cross-sectional model drawn afresh at each occasion, for items that tie occasions together."""
+    """A cross-sectional model drawn afresh at each occasion, for items that link occasions."""
 
     over_time = True
     single_precision = False
@@ -21,7 +22,7 @@ class Repeated:
         finer = self._model.refined(x)
         return self if finer is self._model else Repeated(finer)
 
-    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type) -> Prior:
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: Precision) -> Prior:
         return _Prior(self._model.prior(x, covariates, dtype), self._model.setting.n_occasions)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from simstudy.cdm.attributes import simplex
 from simstudy.cdm.attributes.base import AttributeModel, Prior
 from simstudy.cdm.attributes.products import JointTable
+from simstudy.cdm.links import Precision
 from simstudy.cdm.profiles import (
     all_profiles,
     closure,
@@ -71,7 +72,7 @@ class Saturated(AttributeModel):
     def _gathered(self, by_profile: np.ndarray) -> np.ndarray:
         return simplex.roots_of(np.bincount(self.class_of, by_profile[self.permitted]))
 
-    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type) -> Prior:
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: Precision) -> Prior:
         return _Prior(x, dtype)
 
     def log_prior(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -117,7 +118,7 @@ class Saturated(AttributeModel):
 
 
 class _Prior(JointTable):
-    def __init__(self, x: np.ndarray, dtype: type) -> None:
+    def __init__(self, x: np.ndarray, dtype: Precision) -> None:
         self.simplex = simplex.Simplex(x)
         super().__init__(self.simplex.shares[:, None, None], dtype)
 

@@ -10,17 +10,17 @@ EMPTY = 1e-3  # a class with less than this part of an equal share is on the bou
 
 class Simplex:
     def __init__(self, roots: np.ndarray) -> None:
-        self._scaled = roots / np.vecdot(roots, roots, keepdims=True)
+        self._scaled = roots / np.vecdot(roots, roots)[..., None]
         self.shares = self._scaled * roots
 
     def gradient(self, derivative: np.ndarray) -> np.ndarray:
         """By the roots, from the derivative by the shares."""
-        self._total = np.vecdot(self.shares, derivative, keepdims=True)
+        self._total = np.vecdot(self.shares, derivative)[..., None]
         return (derivative - self._total) * self._scaled * 2.0
 
     def information(self) -> np.ndarray:
         """For the persons that the last `gradient` counted in each table."""
-        inverse_norm = np.vecdot(self._scaled, self._scaled, keepdims=True)
+        inverse_norm = np.vecdot(self._scaled, self._scaled)[..., None]
         return ((4 * self._total + 0.1) * inverse_norm).repeat(self.shares.shape[-1], axis=-1)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from simstudy.cdm.attributes.base import AttributeModel, Prior
 from simstudy.cdm.attributes.products import JointTable
+from simstudy.cdm.links import Precision
 from simstudy.cdm.profiles import all_profiles
 from simstudy.cdm.setting import Setting
 from simstudy.cdm.values import Block, Values
@@ -40,7 +41,7 @@ class ProfileModel(AttributeModel):
         weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
         return weights / weights.sum(axis=-1, keepdims=True)
 
-    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type) -> Prior:
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: Precision) -> Prior:
         return _Prior(self, x, dtype)
 
     def starts(self, rng: np.random.Generator, count: int) -> np.ndarray:
@@ -63,7 +64,7 @@ class ProfileModel(AttributeModel):
 
 
 class _Prior(JointTable):
-    def __init__(self, model: ProfileModel, x: np.ndarray, dtype: type) -> None:
+    def __init__(self, model: ProfileModel, x: np.ndarray, dtype: Precision) -> None:
         self.shares, shifts = model.shares(x), STEP * np.eye(model.size)
         rise = model.shares(x[:, None] + shifts) - model.shares(x[:, None] - shifts)
         self.jacobian = rise / (2 * STEP)  # (S, size, C)

@@ -4,7 +4,7 @@ import numpy as np
 
 from simstudy.cdm.attributes import simplex
 from simstudy.cdm.attributes.base import AttributeModel, Backward, Prior
-from simstudy.cdm.links import EDGE, logistic, logit
+from simstudy.cdm.links import EDGE, Precision, logistic, logit
 from simstudy.cdm.profiles import (
     all_profiles,
     distinct_rows,
@@ -47,7 +47,7 @@ class Transition(AttributeModel):
         if self.size > MAX_PROBABILITIES:
             raise InputError(
                 f"kind: transition would have {self.size:,} probabilities; the limit is "
-                f"{MAX_PROBABILITIES:,}. Use `stationary: true`, fewer attributes, or latent_growth."
+                f"{MAX_PROBABILITIES:,}. Use `stationary: true`, fewer attributes or latent_growth."
             )
         self.single_precision = setting.n_attributes * setting.n_occasions <= 12
 
@@ -74,7 +74,7 @@ class Transition(AttributeModel):
         steps = shares[..., 1:, :].reshape(*shares.shape[:-2], -1, self.shape[2], self.shape[2])
         return shares[..., 0, :], steps
 
-    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: type) -> Prior:
+    def prior(self, x: np.ndarray, covariates: np.ndarray, dtype: Precision) -> Prior:
         return _Chain(self, x, self.group_of(covariates), dtype)
 
     def log_prior(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -102,7 +102,7 @@ class Transition(AttributeModel):
         return simplex.held(x.reshape(-1, self.shape[2]))
 
     def parameters(self, values: Values) -> np.ndarray:
-        """Attributes are gained and lost independently, at rates that covariates shift in logits."""
+        """Attributes are gained and lost independently; covariates shift the rates' logits."""
         setting = self.setting
 
         def rates(key: str, default: float) -> np.ndarray:
@@ -203,7 +203,9 @@ def _rate(flows: np.ndarray, state: np.ndarray) -> np.ndarray:
 class _Chain:
     """The forward–backward algorithm."""
 
-    def __init__(self, model: Transition, x: np.ndarray, group: np.ndarray, dtype: type) -> None:
+    def __init__(
+        self, model: Transition, x: np.ndarray, group: np.ndarray, dtype: Precision
+    ) -> None:
         self.model, self.group, self.roots = model, group, x.reshape(len(x), *model.shape)
         initial, steps = model.tables(x)
         self.initial = initial[:, None, group, :, None].astype(dtype)
@@ -233,7 +235,7 @@ class _Chain:
         by_step = np.moveaxis(self.by_step[:, :, 0], 0, 2)
         rows = by_step.reshape(*by_step.shape[:2], -1, by_step.shape[-1])
         by_group = np.concatenate([self.by_initial[:, 0].mT, rows], axis=2)
-        np.add.at(derivative, (slice(None), self.group), by_group)
+        np.add.at(derivative.swapaxes(0, 1), self.group, by_group.swapaxes(0, 1))
         self._tables = simplex.Simplex(self.roots)
         return self._tables.gradient(derivative).reshape(len(derivative), -1)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.cdm.geometry import Limits
-from simstudy.cdm.items.base import Form, ItemModel, form_of
+from simstudy.cdm.items.base import Form, ItemModel
 from simstudy.cdm.links import EDGE
 from simstudy.cdm.profiles import profile_index
 from simstudy.cdm.setting import Setting
@@ -173,8 +173,8 @@ def _families(setting: Setting, models: Sequence[type[ItemModel]]) -> Iterator[F
             )
         members.setdefault(key, []).append(item)
     group = parameter = 0
-    for model, k in sorted(members, key=lambda key: (not form_of(*key).saturated, key[1])):
-        form, items = form_of(model, k), np.array(members[model, k])
+    for model, k in sorted(members, key=lambda key: (not key[0].form(key[1]).saturated, key[1])):
+        form, items = model.form(k), np.array(members[model, k])
         attributes = np.nonzero(setting.q_matrix[items])[1].reshape(-1, k)
         groups = slice(group, group + len(items) * form.design.shape[0])
         where = slice(parameter, parameter + len(items) * form.design.shape[1])

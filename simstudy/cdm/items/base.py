@@ -33,10 +33,15 @@ class ItemModel:
         """
         raise NotImplementedError
 
+    @classmethod
+    @cache
+    def form(cls, k: int) -> "Form":
+        return _form(cls(), k)
+
     def report(self, probabilities: np.ndarray) -> list[Scale]:
         """The reported scales, from (..., items, 2^k) probabilities in the order of `patterns`."""
         k = probabilities.shape[-1].bit_length() - 1
-        form = form_of(type(self), k)
+        form = self.form(k)
         effects = self.link.scale(probabilities[..., form.representatives]) @ form.solve.T
         return [
             Scale("probability", probabilities[..., customary_order(k)]),
@@ -50,7 +55,7 @@ class ItemModel:
 
 
 class Form(NamedTuple):
-    """An item model for items of k attributes. A group is a set of patterns with one probability."""
+    """A model for items of k attributes. A group is a set of patterns with one probability."""
 
     terms: list[str]
     design: np.ndarray  # (groups, effects)
@@ -66,10 +71,9 @@ class Form(NamedTuple):
         return self.design.shape[0] == self.design.shape[1]
 
 
-@cache
-def form_of(model: type[ItemModel], k: int) -> Form:
+def _form(model: ItemModel, k: int) -> Form:
     patterns = all_profiles(k)
-    columns = model().design(patterns)
+    columns = model.design(patterns)
     full = np.column_stack(list(columns.values())).astype(float)
     design, representatives, group = np.unique(full, axis=0, return_index=True, return_inverse=True)
     share = np.bincount(group, patterns.sum(axis=1)) / np.bincount(group)

@@ -8,7 +8,7 @@ class Dina(ItemModel):
     """P = guess, or 1 − slip with all the required attributes."""
 
     def gate(self, patterns: np.ndarray) -> np.ndarray:
-        return patterns.all(axis=1)
+        return patterns.min(axis=1)
 
     def design(self, patterns: np.ndarray) -> dict[str, np.ndarray]:
         return {"intercept": np.ones(len(patterns)), "gate": self.gate(patterns)}

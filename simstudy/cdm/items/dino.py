@@ -7,7 +7,7 @@ class Dino(Dina):
     """P = guess, or 1 − slip with any of the required attributes."""
 
     def gate(self, patterns: np.ndarray) -> np.ndarray:
-        return patterns.any(axis=1)
+        return patterns.max(axis=1)
 
     @property
     def meaning(self) -> str:

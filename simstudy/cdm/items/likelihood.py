@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.cdm.items.bank import ItemBank
-from simstudy.cdm.links import FLOOR
+from simstudy.cdm.links import FLOOR, Precision
 from simstudy.cdm.sample import Panel, Rows, Sample, added
 
 
@@ -56,7 +56,7 @@ class ItemLikelihood:
     node_weights: np.ndarray | None = None  # for items with person effects
 
     def __init__(
-        self, bank: ItemBank, x: np.ndarray, cells: Cells, sample: Sample, dtype: type
+        self, bank: ItemBank, x: np.ndarray, cells: Cells, sample: Sample, dtype: Precision
     ) -> None:
         self.bank, self.cells, self.sample, self.dtype = bank, cells, sample, dtype
         self.right, self.slope = bank.response(x, FLOOR)

@@ -7,6 +7,7 @@ import numpy as np
 from simstudy.cdm.items import scales
 from simstudy.cdm.items.bank import ItemBank
 from simstudy.cdm.items.likelihood import Cells, ItemLikelihood
+from simstudy.cdm.links import Precision
 from simstudy.cdm.profiles import all_profiles, profile_index
 from simstudy.cdm.sample import Sample
 from simstudy.cdm.values import Block, Values
@@ -26,7 +27,7 @@ class Items:
         self.limits = bank.limits
 
     def likelihood(
-        self, x: np.ndarray, cells: Cells, sample: Sample, dtype: type
+        self, x: np.ndarray, cells: Cells, sample: Sample, dtype: Precision
     ) -> ItemLikelihood:
         return ItemLikelihood(self.bank, x, cells, sample, dtype)
 

@@ -13,7 +13,7 @@ from simstudy.cdm.geometry import Limits
 from simstudy.cdm.items.bank import ItemBank
 from simstudy.cdm.items.likelihood import Cells, Climb, ItemLikelihood
 from simstudy.cdm.items.part import Items
-from simstudy.cdm.links import FLOOR, noisy_logistic
+from simstudy.cdm.links import FLOOR, Precision, noisy_logistic
 from simstudy.cdm.sample import Panel, Rows, Sample
 from simstudy.cdm.values import Block, Values
 from simstudy.errors import InputError
@@ -62,7 +62,7 @@ class ItemsWithPersonEffects(Items):
         return finer
 
     def likelihood(
-        self, x: np.ndarray, cells: Cells, sample: Sample, dtype: type
+        self, x: np.ndarray, cells: Cells, sample: Sample, dtype: Precision
     ) -> ItemLikelihood:
         return _Likelihood(self, x, cells, sample, dtype)
 
@@ -147,7 +147,7 @@ class _Likelihood(ItemLikelihood):
         x: np.ndarray,
         cells: Cells,
         sample: Sample,
-        dtype: type,
+        dtype: Precision,
     ) -> None:
         super().__init__(items.bank, x, cells, sample, dtype)
         self.items, self.x = items, x

@@ -101,7 +101,7 @@ def parameters(bank: ItemBank, values: Values) -> np.ndarray:
         if wrong.any():
             raise InputError(
                 f"{key}: the values for {bank.setting.item_names[family.items[wrong][0]]} do not "
-                f"follow the {type(family.model).__name__.lower()} model. Change them, or use gdina."
+                f"follow the {type(family.model).__name__.lower()} model. Mend them, or use gdina."
             )
     return x[0]
 

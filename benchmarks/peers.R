@@ -1,0 +1,58 @@
+# Times R's packages. Reads one case a line as JSON, and answers each with a line of JSON.
+installed <- Filter(function(name) requireNamespace(name, quietly = TRUE), c("GDINA", "CDM"))
+
+timed <- function(work) {
+  seconds <- c()
+  while (length(seconds) < 2 || (length(seconds) < 8 && sum(seconds) < 2)) {
+    start <- Sys.time()
+    capture.output(result <- suppressWarnings(suppressMessages(work())))
+    seconds <- c(seconds, as.numeric(Sys.time() - start, units = "secs"))
+  }
+  list(seconds = median(seconds[-1]), result = result)
+}
+
+fit_gdina <- function(case, responses, q) {
+  keys <- list(responses, q, model = toupper(case$items), mono.constraint = case$monotone, verbose = 0)
+  if (case$attributes != "saturated") {
+    kind <- c(higher_order_rasch = "Rasch", higher_order_1pl = "1PL", higher_order_2pl = "2PL")
+    keys <- c(keys, list(att.dist = "higher.order", higher.order = list(model = kind[[case$attributes]])))
+  }
+  do.call(GDINA::GDINA, keys)
+}
+
+fit_cdm <- function(case, responses, q) {
+  if (case$items == "dina") return(CDM::din(responses, q, progress = FALSE))
+  rule <- c(gdina = "GDINA", acdm = "ACDM", llm = "ACDM", rrum = "RRUM")[[case$items]]
+  link <- c(gdina = "identity", acdm = "identity", llm = "logit", rrum = "log")[[case$items]]
+  CDM::gdina(responses, q, rule = rule, linkfct = if (case$monotone) "logit" else link,
+             mono.constr = case$monotone, reduced.skillspace = FALSE, calc.se = FALSE, progress = FALSE)
+}
+
+after_fit <- list(
+  standard_errors = function(fit) coef(fit, withSE = TRUE, SE.type = 3),
+  m2 = function(fit) GDINA::modelfit(fit),
+  pvaf = function(fit) GDINA::Qval(fit, method = "PVAF"),
+  wald = function(fit) GDINA::Qval(fit, method = "wald")
+)
+
+answer <- function(case) {
+  responses <- as.matrix(read.csv(case$responses))
+  q <- as.matrix(read.csv(case$q_matrix))
+  fitters <- list(GDINA = fit_gdina, CDM = fit_cdm)[installed]
+  # CDM's higher-order model is a probit one, and it has none of the later steps in the same form.
+  if (case$attributes != "saturated" || case$step != "fit") fitters$CDM <- NULL
+  Filter(length, lapply(fitters, function(fitter) tryCatch({
+    found <- timed(function() fitter(case, responses, q))
+    fit <- found$result
+    if (case$step != "fit") found <- timed(function() after_fit[[case$step]](fit))
+    list(seconds = found$seconds, log_likelihood = as.numeric(logLik(fit)))
+  }, error = function(error) message("A peer is left out: ", conditionMessage(error)))))
+}
+
+say <- function(value) cat(jsonlite::toJSON(value, auto_unbox = TRUE, digits = 10), "\n", sep = "")
+say(sapply(installed, function(name) as.character(packageVersion(name)), simplify = FALSE))
+input <- file("stdin", "r")
+while (length(line <- readLines(input, 1))) {
+  say(answer(jsonlite::fromJSON(line)))
+  flush(stdout())
+}
