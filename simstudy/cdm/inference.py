@@ -93,17 +93,16 @@ class Inference:
 
     def _spectrum(self, kind: Kind) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Shares of information, their directions, and which of them count as none."""
+        spectrum = self._observed if kind == "observed" else self._of_scores
         # Off the exact maximum a flat ridge has some curvature, so the scores count the nulls.
         n_null = self._of_scores.n_null
-        spectrum = self._observed if kind == "observed" else self._of_scores
         shares, directions = spectrum.eigen if n_null or not spectrum.strong else spectrum.factors
         return shares, directions, (np.arange(len(shares)) < n_null) | (shares < UNIDENTIFIED)
 
     def jacobian(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """(quantities, parameters), for a function from a batch of x to (batch, quantities)."""
-        shifts = np.diag(self.steps)
-        values = function(np.vstack([self.x + shifts, self.x - shifts]))
-        return (values[: len(shifts)] - values[len(shifts) :]).T / (2 * self.steps)
+        values = function(np.vstack([self.x, self._information.points]))
+        return (values[1:] - values[0]).T / self.steps
 
     def standard_errors(self, jacobian: np.ndarray, kind: Kind = "observed") -> np.ndarray:
         """By the delta method; NaN for what is not identified."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -57,12 +58,12 @@ class Differences:
         """
         model, items = self.model, self.items_at(self.x[None])
         exact, nodes = model.items.size * model.items.plain, items.node_weights
-        moved = [self.items_at(point[None]) for point in self.points[exact : model.items.size]]
+        moved = self.points[exact : model.items.size, None]
         for panel in self.sample.panels:
             n_groups, prior = len(panel.sizes), model.prior(self.x[None], panel.covariates)
             for rows in panel.blocks:
                 found = []
-                for other in [*moved, items]:
+                for other in chain(map(self.items_at, moved), [items]):
                     flat, scales = model.likelihood(other, panel, rows)
                     view = model.by_occasion(flat, n_groups)
                     by_row, backward = model.marginal(prior, view, scales, nodes)

@@ -3,9 +3,6 @@
 observed = the M-step's curvature − Σ E[complete-data score²] + Σ score²
 """
 
-from functools import cached_property
-from typing import NamedTuple
-
 import numpy as np
 
 from simstudy.cdm.information import CHUNK_CELLS, Differences
@@ -14,44 +11,29 @@ from simstudy.cdm.model import Model
 from simstudy.cdm.sample import Panel, Rows
 
 
-class _Sums(NamedTuple):
-    items: ItemLikelihood  # holding the expected counts
-    outer: np.ndarray  # Σ score²
-    rest: np.ndarray  # the other terms, but for the curvature of the items' M-step
-
-
 class Louis(Differences):
     @staticmethod
     def suits(model: Model) -> bool:
         return model.n_occasions == model.n_sets == 1 and model.items.plain
 
-    @cached_property
-    def outer_product(self) -> np.ndarray:
-        return self._sums.outer
-
     def observed(self, basis: np.ndarray) -> np.ndarray:
-        items, outer, rest = self._sums
-        counts = items.group_counts()
-        of_items = self.curvature(
-            lambda x: self.items_at(x).climb_from(*counts, self.prior_weight, False).gradient, basis
-        )
-        return of_items + basis.T @ (outer + rest) @ basis
-
-    @cached_property
-    def _sums(self) -> _Sums:
+        """The same pass gives `outer_product`."""
         model, items, size = self.model, self.items_at(self.x[None]), self.model.items.size
-        outer, rest = np.zeros((2, model.size, model.size))
+        outer, rest = np.zeros((2, model.size, model.size))  # but for the items' M-step
         pairs = np.zeros((model.cells.n_groups,) * 2)
         for panel in self.sample.panels:
             rest[size:] += self._add_panel(items, panel, outer, pairs)
         rest[:size, :size] = -items.chained(items.chained(pairs).T)
         rest[:size, size:] = rest[size:, :size].T
         if self.prior_weight:
-            slopes = model.attributes.log_prior(np.vstack([self.x, self.points[size:]])[:, size:])[
-                1
-            ]
-            rest[size:, size:] += self.prior_weight * (slopes[0] - slopes[1:]) / self.steps[size:]
-        return _Sums(items, outer, rest)
+            points = np.vstack([self.x, self.points[size:]])
+            slopes = self.prior_weight * model.attributes.log_prior(points[:, size:])[1]
+            rest[size:, size:] += (slopes[0] - slopes[1:]) / self.steps[size:, None]
+        self.outer_product, counts = outer, items.group_counts()
+        of_items = self.curvature(
+            lambda x: self.items_at(x).climb_from(*counts, self.prior_weight, False).gradient, basis
+        )
+        return of_items + basis.T @ (outer + rest) @ basis
 
     def _add_panel(
         self, items: ItemLikelihood, panel: Panel, outer: np.ndarray, pairs: np.ndarray
