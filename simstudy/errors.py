@@ -13,7 +13,8 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     choices = list(known)
     near = get_close_matches(str(name).lower(), choices, n=1)
     hint = f" Did you mean '{near[0]}'?" if near else ""
-    return InputError(f"unknown {what} '{name}'.{hint} Choose from: {', '.join(choices) or 'none'}.")
+    listed = ", ".join(choices) or "none"
+    return InputError(f"unknown {what} '{name}'.{hint} Choose from: {listed}.")
 
 
 class RunError(RuntimeError):
