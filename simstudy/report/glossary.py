@@ -15,7 +15,7 @@ def _rate(heading: str, definition: str = "") -> Entry:
     return Entry(f"{heading} %", definition, scale=100, digits=0)
 
 
-_PICKS = "Picks: how often the criterion is lowest for the model; ties are shared."
+_PICKS = "Picks: how often the criterion is lowest for the model; ties within 0.001 are shared."
 RECOVERY = {
     "truth": Entry("Truth"),
     "mean": Entry("Mean"),

@@ -1,10 +1,12 @@
 """Stored rows as matrices, one row for each parameter and one column for each replication.
 
-Files are read one at a time, and only as many conditions are held as fit a budget.
+Files are read one at a time, and only as many conditions are held as fit a budget. A condition
+that is too large by itself is held in temporary files.
 """
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from simstudy.report.matrices import Matrix, OnDisk
 from simstudy.study.folder import RunFolder
 
-BUDGET = 5_000_000  # stored rows in memory at once, at 25 bytes each
+BUDGET = 2_500_000  # stored rows in memory at once, at 25 bytes each; at worst twice as many
 Key = tuple[str, str]  # (block, parameter) or (measure, target)
 _LAYOUTS = {
     "estimates": (("block", "parameter"), ("truth", "estimate", "se", "boundary")),
@@ -36,7 +39,7 @@ class Sheet:
     """One model's results in one condition. What is absent or left out is NaN, or False."""
 
     rows: dict[Key, int]  # in the estimator's order, with each block's keys together
-    matrices: Mapping[str, np.ndarray]
+    matrices: Mapping[str, Matrix | np.ndarray]
 
     @property
     def n_replications(self) -> int:
@@ -68,11 +71,11 @@ def _places(folder: RunFolder, stored: pa.Table) -> np.ndarray:
 class _Collector:
     """A sheet in the making. It grows when a replication brings a parameter not seen before."""
 
-    def __init__(self, replications: np.ndarray, used: np.ndarray) -> None:
-        self.replications, self.used = replications, used
+    def __init__(self, replications: np.ndarray, used: np.ndarray, matrix: type[Matrix]) -> None:
+        self.replications, self.used, self.matrix = replications, used, matrix
         self.codes = pd.Index([], dtype=np.int64)
         self.first_seen = np.empty(0, np.int64)
-        self.matrices: dict[str, np.ndarray] = {}
+        self.matrices: dict[str, Matrix] = {}
 
     def add(
         self, part: Mapping[str, np.ndarray], where: np.ndarray, names: tuple[str, ...]
@@ -95,9 +98,9 @@ class _Collector:
         self.codes = self.codes.append(codes)
         self.first_seen = np.append(self.first_seen, np.full(len(codes), np.iinfo(np.int64).max))
         for name, kind in kinds.items():
-            more = np.full((len(codes), len(self.used)), np.nan if kind.kind == "f" else 0, kind)
-            old = self.matrices.get(name)
-            self.matrices[name] = more if old is None else np.concatenate([old, more])
+            if name not in self.matrices:
+                self.matrices[name] = self.matrix(len(self.used), kind)
+            self.matrices[name].grow(len(codes))
 
     def sheet(self, keys: list[Key]) -> Sheet:
         blocks: dict[str, dict[Key, int]] = {}
@@ -114,10 +117,15 @@ def sheets(
     """Each condition, with a sheet for each of its models that has any result."""
     files = folder.files(table)
     holds: dict[Path, set[str]] = {}
-    for conditions in _sweeps(files, usage):
+    sizes = _sizes(files, usage)
+    for conditions in _sweeps(sizes):
         collectors = {
             condition: {
-                model: _Collector(usage[condition].replications, used)
+                model: _Collector(
+                    usage[condition].replications,
+                    used,
+                    OnDisk if sizes[condition] > BUDGET else Matrix,
+                )
                 for model, used in usage[condition].used.items()
             }
             for condition in conditions
@@ -132,13 +140,18 @@ def sheets(
             yield condition, {model: c.sheet(keys) for model, c in found.items() if c.matrices}
 
 
-def _sweeps(files: list[Path], usage: Mapping[str, Usage]) -> list[list[str]]:
-    """The conditions, in groups whose rows are expected to fit the budget."""
-    fits = np.array([len(each.replications) * len(each.used) for each in usage.values()])
-    n_rows = sum(pq.read_metadata(file).num_rows for file in files)
+def _sizes(files: list[Path], usage: Mapping[str, Usage]) -> dict[str, float]:
+    """The rows that each condition is expected to have."""
+    fits = {name: len(each.replications) * len(each.used) for name, each in usage.items()}
+    n_rows, n_fits = sum(pq.read_metadata(file).num_rows for file in files), sum(fits.values())
+    return {name: n_rows * count / n_fits for name, count in fits.items()}
+
+
+def _sweeps(sizes: Mapping[str, float]) -> list[list[str]]:
+    """The conditions, in groups that fit the budget."""
     sweeps: dict[int, list[str]] = {}
-    for condition, before in zip(usage, np.cumsum(fits) - fits, strict=True):
-        sweeps.setdefault(int(before * n_rows / fits.sum() // BUDGET), []).append(condition)
+    for condition, before in zip(sizes, accumulate(sizes.values(), initial=0), strict=False):
+        sweeps.setdefault(int(before // BUDGET), []).append(condition)
     return list(sweeps.values())
 
 

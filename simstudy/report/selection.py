@@ -6,7 +6,7 @@ import pandas as pd
 CELL = ["condition", "model"]
 CRITERIA = ("aic", "bic", "caic", "sabic")
 COUNTS = ["n_used", "n_left_out", "n_not_converged", "n_failed", "n_on_boundary"]
-_TIE = 1e-6  # criteria this close share the pick
+_TIE = 1e-3  # criteria this close share the pick: a fit finds its log-likelihood to about 1e-4
 
 
 def counts(fits: pd.DataFrame, used: pd.Series) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from simstudy.study.store import Stored
 
 BATCH_SECONDS = 1.0  # a Dask task costs milliseconds, and a kill loses a batch
 BATCHES_A_SECOND = 25  # with many workers, batches grow so that the driver keeps up
-MOST_UNITS = 2000
+MOST_UNITS = 400  # at that rate, as many as a driver can store; more would only fill its memory
 
 
 def missing(

@@ -85,7 +85,8 @@ def test_block_errors_match_the_spread_over_independent_studies(stored):
         assert table[f"{name}_mcse"].mean() == pytest.approx(table[name].std(), rel=0.2), name
 
 
-def test_files_chunks_and_sweeps_change_nothing(stored, monkeypatch):
+@pytest.mark.parametrize("budget", [100, 300], ids=["on disk", "in memory"])
+def test_files_chunks_and_sweeps_change_nothing(stored, monkeypatch, budget):
     rng = np.random.default_rng(1)
     frame = pd.concat(
         rows(rng.normal(size=30), 1.0, 1.0, name, condition=condition, model=model)
@@ -97,7 +98,7 @@ def test_files_chunks_and_sweeps_change_nothing(stored, monkeypatch):
     whole = stored(frame, levels=levels)
     expected = whole.recovery(), whole.differences()
     monkeypatch.setattr(pooling, "_CHUNK_ROWS", 2)
-    monkeypatch.setattr(reading, "BUDGET", 100)
+    monkeypatch.setattr(reading, "BUDGET", budget)
     pieces = stored(frame, levels=levels, parts=7)
     pd.testing.assert_frame_equal(pieces.recovery(), expected[0])
     pd.testing.assert_frame_equal(pieces.differences(), expected[1])
@@ -203,6 +204,13 @@ def test_crossfit_needs_every_candidate_and_shares_ties(stored):
     assert table["caic"][0] == pytest.approx(101 + log(100))
     assert table["sabic"][0] == pytest.approx(100 + log(102 / 24))
     assert table[["n_used", "n_left_out"]].to_numpy().tolist() == [[4, 1]] * 2
+
+
+@pytest.mark.parametrize(("gap", "picked"), [(6e-5, [0.5, 0.5]), (0.01, [1, 0])])
+def test_a_gap_within_the_tolerance_of_a_fit_is_a_tie(stored, gap, picked):
+    fits = pd.DataFrame({"model": ["ours", "theirs"], "log_likelihood": [-500, -500 - gap]})
+    fits = fits.assign(replication=1, n_parameters=3, aic=6 - 2 * fits["log_likelihood"])
+    assert stored(fits=fits).crossfit()["aic_picked"].tolist() == picked
 
 
 def test_classification_and_other_measures(stored):
