@@ -39,7 +39,7 @@ def progress(folder: RunFolder, fits: pa.Table) -> str:
 def methods_summary(summaries: Summaries) -> list[Part]:
     folder = summaries.folder
     conditions = folder.design["conditions"]
-    aim = "The study states none; `description` in the study file would give them."
+    aim = "Not stated: the study file has no description."
     generators = {name: entry["generate"] for name, entry in conditions.items()}
     generator = _settings(folder, generators, folder.study.get("generate"))
     written = folder.study.get("fit")
@@ -57,7 +57,7 @@ def methods_summary(summaries: Summaries) -> list[Part]:
         f"Data. {_design(summaries)}",
         *_settings_table("generator", "The generator", generator, []),
         f"Estimands. {_estimands(summaries)}",
-        f"Methods. Each data set was analysed by {', '.join(summaries.models)}.",
+        f"Methods. The models fitted to each data set: {', '.join(summaries.models)}.",
         *_settings_table("methods", "The fitted models", fitted, ["Model"]),
         f"Performance. {_performance(summaries)}",
         f"Seeds and versions. {_provenance(folder)}",
@@ -66,7 +66,7 @@ def methods_summary(summaries: Summaries) -> list[Part]:
 
 def _design(summaries: Summaries) -> str:
     folder = summaries.folder
-    factors = "; ".join(
+    factors = " × ".join(
         f"{factor} ({_listed([levels.get(factor) for levels in folder.conditions.values()])})"
         for factor in folder.factors
     )

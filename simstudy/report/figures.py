@@ -19,6 +19,10 @@ MAX_DOT_ROWS = 12  # conditions; a larger grid gets nested-loop plots in place o
 MIN_NESTED = 6  # conditions
 MAX_PANELS, MAX_NESTED_PANELS, MAX_ZIP_PANELS = 9, 4, 12
 PAGE_HEIGHT = 7.6
+_MEANS = (
+    "Marks with bars are a parameter's mean estimate ± 1 SD, and the grey line is the truth. "
+    "Parameters that all have one true value stand side by side."
+)
 
 
 @dataclass(frozen=True)
@@ -67,14 +71,14 @@ class Figures:
         blocks, notes = _first(self._paired(found.shown)["block"].unique(), MAX_PANELS)
         panels: dict[str, dict[str, Any]] = {block: {} for block in blocks}
         kinds = set()
-        apart = " At a lone true value, models are set apart." if len(found.models) > 1 else ""
-        for (block, model), rows in tidy[tidy["bias_n"] > 0].groupby(["block", "model"]):
+        paired = tidy[tidy["bias_n"] > 0]
+        for (block, model), rows in paired.groupby(["block", "model"], sort=False):
             if block in panels:
                 sample = found.samples[model, block]
                 truths = sample["truth"][~np.isnan(sample["truth"])]
                 if np.isclose(truths[:, None], rows["truth"]).any(axis=1).all():
                     panels[block][model] = rows[["truth", "mean", "empirical_se"]].to_numpy().T
-                    kinds.add(f"Marks with bars are a parameter's mean estimate ± 1 SD.{apart}")
+                    kinds.add(_MEANS)
                 else:
                     panels[block][model] = sample["truth"], sample["estimate"], None
                     kinds.add("Where the truth is drawn anew, dots are single estimates.")
@@ -89,6 +93,7 @@ class Figures:
     def coverage(self) -> list[Figure]:
         found, cells = self.tables.summaries, {}
         tidy = self._paired(found.shown)
+        tidy = tidy.iloc[np.argsort(pd.factorize(tidy["block"])[0], kind="stable")]
         for model, block, coverage in tidy[["model", "block", "coverage"]].to_numpy():
             sample = found.samples[model, block]
             error = sample["estimate"] - sample["truth"]

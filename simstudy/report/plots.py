@@ -118,26 +118,26 @@ def against_truth(
     models: Sequence[str],
 ) -> None:
     """For each block and model: truths, estimates, and their SDs unless they are single ones."""
-    from matplotlib.transforms import ScaledTranslation
-
-    inches = canvas.dpi_scale_trans
     for panel, series in zip(_panels(canvas, list(blocks), 3), blocks.values(), strict=True):
-        lone = np.ptp(np.concatenate([truth for truth, _, _ in series.values()])) < 1e-9
-        for model, (truth, estimate, sd) in series.items():
-            index = models.index(model)
-            apart = ScaledTranslation(0.05 * lone * (index - (len(models) - 1) / 2), 0, inches)
-            look = style.series(index) | {"linestyle": "none"}
+        truths = np.concatenate([truth for truth, _, _ in series.values()])
+        lone = np.ptp(truths) < 1e-9
+        for place, (model, (truth, estimate, sd)) in enumerate(series.items()):
+            look = style.series(models.index(model)) | {"linestyle": "none"}
+            if lone:  # each model gets a strip, across which its parameters are spread
+                truth = place + 0.1 + 0.8 * (np.arange(len(truth)) + 0.5) / len(truth)
+                look["markersize"] = 2 if len(truths) > 20 else 3.5
             if sd is None:
-                panel.plot(truth, estimate, **look, markersize=1.5, alpha=0.4)
+                panel.plot(truth, estimate, **look | {"markersize": 1.5}, alpha=0.4)
             else:
-                marks = panel.errorbar(
-                    truth, estimate, sd, **look, elinewidth=0.6, fillstyle="none"
-                )
-                for mark in marks.get_children():
-                    mark.set_transform(panel.transData + apart)
-        low, high = np.sort([*panel.get_xlim(), *panel.get_ylim()])[[0, -1]]
-        panel.plot([low, high], [low, high], color=style.GREY, linewidth=0.6, zorder=1)
-        panel.set(xlim=(low, high), ylim=(low, high))
+                panel.errorbar(truth, estimate, sd, **look, elinewidth=0.4, fillstyle="none")
+        if lone:
+            panel.axhline(truths[0], color=style.GREY, linewidth=0.6, zorder=1)
+            panel.set_xticks([len(series) / 2], [f"{truths[0]:z.3g}".replace("-", "−")])
+            panel.set_xlim(0, len(series))
+        else:
+            low, high = np.sort([*panel.get_xlim(), *panel.get_ylim()])[[0, -1]]
+            panel.plot([low, high], [low, high], color=style.GREY, linewidth=0.6, zorder=1)
+            panel.set(xlim=(low, high), ylim=(low, high))
     canvas.supxlabel("True value", fontsize="medium")
     canvas.supylabel("Estimate", fontsize="medium")
     _legend(canvas, models, linestyle="none", fillstyle="none")
