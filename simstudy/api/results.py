@@ -13,13 +13,13 @@ import pyarrow as pa
 from simstudy.api.sizing import Plan
 from simstudy.report.ademp import progress
 from simstudy.report.document import Document, Table
-from simstudy.report.options import Options
+from simstudy.report.options import FORMATS, Options
 from simstudy.report.own_tables import tabulated
 from simstudy.report.reading import in_order
 from simstudy.report.study_report import study_report, write_report
 from simstudy.report.summaries import Summaries
 from simstudy.report.tables import Tables
-from simstudy.report.writers import FORMATS, check_formats, save, terminal
+from simstudy.report.writers import save, terminal
 from simstudy.report.writers.delimited import csv_pieces
 from simstudy.study.folder import RunFolder
 
@@ -139,7 +139,6 @@ class Run:
         `measures`, `blocks`, `models` and `formats` choose among those there are.
         """
         formats = self._options(keys).formats or tuple(FORMATS)
-        check_formats(formats)
         document = self.document(**keys)
         summaries = self.write_tables(out, **keys) if "csv" in formats else []
         folder = self._report_folder(out)

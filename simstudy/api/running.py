@@ -27,8 +27,10 @@ def check(study: Source = None, *overrides: str, **keys: Any) -> Request:
     if request.keys.report:
         from simstudy.report.options import Options
 
+        conditions = request.study.conditions
+        models = dict.fromkeys(model for each in conditions.values() for model in each.fit)
         try:
-            Options.parse(request.keys.report)
+            Options.parse(request.keys.report).check(request.study.factors, models, conditions)
         except InputError as error:
             raise InputError(f"report: {error}") from None
     return request
@@ -162,8 +164,14 @@ def finished(path: Path, shown: bool) -> "Run":
             say(note)
     results = load(path)
     results.write_tables()
+    if shown and _is_outdated(path / "report" / "index.html", path / "fits"):
+        say(f"The documents and figures in {path / 'report'} are of earlier results.")
     if results.study.get("plan"):
         from simstudy.api.sizing import Plan
 
         Plan(path).report()
     return results
+
+
+def _is_outdated(page: Path, fits: Path) -> bool:
+    return page.exists() and page.stat().st_mtime < fits.stat().st_mtime

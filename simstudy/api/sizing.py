@@ -34,7 +34,11 @@ def plan(study: Source = None, *overrides: str, **keys: Any) -> "Plan":
 
 def check(study: Source = None, *overrides: str, **keys: Any) -> Request:
     """Composes and checks the study with its `plan`, and runs nothing."""
-    for key in [*keys, *(text.partition("=")[0] for text in overrides)]:
+    # Read as they stand: Hydra's grammar has no place for the brackets of a parameter's name.
+    written = dict(text.partition("=")[::2] for text in overrides)
+    overrides = tuple(text for text in overrides if text.partition("=")[0] not in KEYS)
+    keys = {key: written[key] for key in KEYS if key in written} | keys
+    for key in [*keys, *written]:
         if key not in (*KEYS, *Keys.model_fields) and get_close_matches(key, KEYS, cutoff=0.8):
             raise unknown("key", key, KEYS)
     search = {key: keys.pop(key) for key in KEYS if key in keys}

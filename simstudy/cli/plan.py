@@ -25,13 +25,10 @@ def main(arguments: list[str]) -> None:
     from simstudy.api import sizing
 
     study, pairs = study_arguments(arguments)
-    own = {*sizing.KEYS, "submit"}
-    # Read as they stand: Hydra's grammar has no place for the brackets of a parameter's name.
-    keys = {key: value for key, _, value in (p.partition("=") for p in pairs) if key in own}
-    submit = keys.pop("submit", "false").lower()
+    submit = dict(pair.partition("=")[::2] for pair in pairs).get("submit", "false").lower()
     if submit not in ("true", "false"):
         raise InputError("submit: give true or false.")
-    request = sizing.check(study, *(p for p in pairs if p.partition("=")[0] not in own), **keys)
+    request = sizing.check(study, *(pair for pair in pairs if not pair.startswith("submit=")))
     if request.keys.dry_run:
         from simstudy.api.planning import preview
 

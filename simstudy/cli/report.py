@@ -33,4 +33,5 @@ def main(arguments: list[str]) -> None:
     run = load(path)
     files = run.report(out, **keys)
     print(run.summary(**keys))
-    print(f"\nWrote {len(files)} files to {out or run.path / 'report'}.")
+    pages = [f" Open {file}" for file in files if file.name == "index.html"]
+    print(f"\nWrote {len(files)} files to {out or run.path / 'report'}.", *pages[:1], sep="")

@@ -35,6 +35,8 @@ def with_sizes(values: dict[str, Any]) -> Target:
     values["replications"] = target.cap
     target = target.model_copy(update=chosen)
     values["plan"] = target.model_dump(exclude_defaults=True)
+    if isinstance(report := values.get("report"), dict):  # the search has its own of these two
+        values["report"] = {k: v for k, v in report.items() if k not in ("models", "condition")}
     if isinstance(rules := values.get("exclude"), list | dict):
         rules = rules if isinstance(rules, list) else [rules]
         values["exclude"] = [r for r in rules if not (isinstance(r, dict) and factor in r)]

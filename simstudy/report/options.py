@@ -1,10 +1,19 @@
 """The choices that shape a report, from the study's `report:` mapping and the user's keys."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 from simstudy.errors import InputError, unknown
+
+FORMATS = {  # and the module of `writers` for each
+    "csv": "delimited",
+    "md": "markdown",
+    "tex": "latex",
+    "docx": "word",
+    "xlsx": "workbook",
+    "html": "page",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,23 @@ class Options:
             raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {options.level}.")
         if both := set(options.rows) & set(options.columns):
             raise InputError(f"'{min(both)}' is in both rows and columns. Keep it in one of them.")
+        check_names("format", options.formats, FORMATS)
         return options
+
+    def check(
+        self, factors: Iterable[str], models: Collection[str], conditions: Collection[str]
+    ) -> None:
+        """Against a study's design. Its blocks and measures are known only from its results."""
+        dimensions = [*factors, "model", "block", "attribute", "measure"]
+        check_names("row or column", self.rows + self.columns, dimensions)
+        check_names("model", self.models, models)
+        check_names("condition", [self.condition] if self.condition else [], conditions)
+
+
+def check_names(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise unknown(what, name, known)
 
 
 def _value(key: str, value: Any, default: Any) -> Any:

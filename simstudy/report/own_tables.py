@@ -9,8 +9,9 @@ from simstudy.errors import InputError
 from simstudy.report import glossary
 from simstudy.report.document import Table
 from simstudy.report.layout import MEASURE, Layout, arrange
+from simstudy.report.options import check_names
 from simstudy.report.summaries import Summaries
-from simstudy.report.tables import check_names, entries
+from simstudy.report.tables import entries
 
 
 def tabulated(

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.errors import unknown
 from simstudy.report import performance, selection
 from simstudy.report.performance import Figures
 from simstudy.report.pooling import Columns, Rows, pool
@@ -49,10 +48,6 @@ class Summaries:
         models: tuple[str, ...] = (),
         shown: str = "",
     ) -> None:
-        for model in set(models) - set(folder.models):
-            raise unknown("model", model, folder.models)
-        if shown and shown not in folder.conditions:
-            raise unknown("condition", shown, folder.conditions)
         self.folder, self.level, self.include_unconverged = folder, level, include_unconverged
         self.models = [model for model in folder.models if model in (models or folder.models)]
         self.fits = fits[fits["model"].isin(self.models)]

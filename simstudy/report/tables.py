@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from simstudy.errors import unknown
 from simstudy.report import glossary
 from simstudy.report.document import Table
 from simstudy.report.glossary import Entry
 from simstudy.report.layout import MEASURE, Layout, arrange
-from simstudy.report.options import Options
+from simstudy.report.options import Options, check_names
 from simstudy.report.summaries import ATTRIBUTE_MEAN, PROFILE, Summaries, is_classification
 from simstudy.report.writers import terminal
 from simstudy.study.folder import RunFolder
@@ -37,10 +36,7 @@ class Tables:
 
     def __post_init__(self) -> None:
         found, options = self.summaries, self.options
-        dimensions = [*found.folder.factors, "model", "block", "attribute", MEASURE]
-        for name in options.rows + options.columns:
-            if name not in dimensions:
-                raise unknown("row or column", name, dimensions)
+        options.check(found.folder.factors, found.folder.models, found.folder.conditions)
         if options.measures:
             known = [*glossary.RECOVERY, *glossary.CLASSIFICATION, *glossary.CROSSFIT, "precision"]
             check_names("measure", options.measures, [*known, *found.measures["measure"].unique()])
@@ -119,6 +115,8 @@ class Tables:
         if tidy["model"].nunique() < 2:
             usual = tuple(name for name in usual if not name.endswith("_picked"))
             title, notes = "Information criteria", []
+        elif not tidy["n_used"].all():
+            notes.append("Where one model has no usable fit, models= can compare the others.")
         return self._table(
             tidy, self._chosen(glossary.CROSSFIT, usual), [], "crossfit", title, notes
         )
@@ -285,9 +283,3 @@ def pairings(folder: RunFolder, recovery: pd.DataFrame) -> list[str]:
         if true and (model, ours) in present
     ]
     return [f"The study pairs {'; '.join(dict.fromkeys(pairs))}."] if pairs else []
-
-
-def check_names(what: str, names: Sequence[str], known: Sequence[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise unknown(what, name, known)

@@ -120,6 +120,8 @@ def _describe(path: Path, study: Study, stored: Stored) -> None:
             fit |= {model: step for model, step in kept.items() if model not in fit}
         elif kept:
             conditions[name] = record | {"fit": kept, "planned": []}
+    if len(conditions) > len(study.conditions):
+        conditions = _in_grid_order(conditions, old)
     design: dict[str, Any] = {
         "seed": study.seed,
         "factors": old["factors"],  # the stored order of the columns
@@ -133,6 +135,21 @@ def _describe(path: Path, study: Study, stored: Stored) -> None:
     write_json(path, path / "conditions.json", design)
     for table in TABLES:
         (path / table).mkdir(exist_ok=True)
+
+
+def _in_grid_order(conditions: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
+    """Two grids as one: numbers ascend, and new named levels follow the old."""
+    entries = [*old["conditions"].values(), *conditions.values()]
+    ranks = {}
+    for factor, kind in old["factors"].items():
+        levels = list(dict.fromkeys(entry["levels"][factor] for entry in entries))
+        ordered = sorted(levels) if kind == "number" else levels
+        ranks[factor] = {level: rank for rank, level in enumerate(ordered)}
+
+    def place(name: str) -> list[int]:
+        return [rank[conditions[name]["levels"][factor]] for factor, rank in ranks.items()]
+
+    return {name: conditions[name] for name in sorted(conditions, key=place)}
 
 
 def _write_bytes(run: Path, path: Path, content: bytes) -> None:

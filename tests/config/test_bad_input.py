@@ -34,6 +34,10 @@ from simstudy.api.running import check
         ("cluster.queue=short", "does not apply to cluster=local"),
         ("cluster.workers=0", "cluster.workers"),
         ("redo=dinna", "unknown model in redo"),
+        ("report.rows=[size]", "report: unknown row or column 'size'"),
+        ("report.models=[dinna]", "report: unknown model 'dinna'"),
+        ("report.condition=n=300", "report: unknown condition 'n=300'"),
+        ("report.formats=[pdf]", "report: unknown format 'pdf'"),
     ],
 )
 def test_a_bad_key_is_named_before_any_work(override, message):

@@ -148,3 +148,9 @@ def test_accuracy_from_a_saved_fit_that_the_folder_then_does_without():
     assert points["accuracy"].iloc[0] < points["accuracy"].iloc[-1] < 1
     shutil.rmtree("pilot")
     pd.testing.assert_frame_equal(plan(study="runs/pilot_plan").points, points)
+
+
+def test_a_search_ignores_the_models_and_condition_that_the_study_reports():
+    report = {"models": ["z", "broken"], "condition": "mean=0.4,n=50"}
+    plan = simstudy.plan(*ROUGH, "grid.mean=[0.4]", report=report, cluster="serial")
+    assert plan.sizes["verdict"].tolist() == ["found"]

@@ -140,3 +140,15 @@ def test_seeds_never_change():
     identity = digest({"n": 1.0, "items": {"guess": [0.1, 0.2]}})
     assert identity[:16] == "97df392f21d9faac"
     assert Seeds(1, identity, 1).rng("data").bit_generator.random_raw() == 7133218762413578669
+
+
+def test_a_report_that_the_run_has_outgrown_is_pointed_out(capsys):
+    run().report(formats="html", figures=False)
+    for replications, outdated in (10, False), (12, True):
+        run(replications=replications, progress=True)
+        assert ("are of earlier results" in capsys.readouterr().err) == outdated
+
+
+def test_a_level_that_is_run_by_itself_takes_its_place_in_the_tables():
+    run()
+    assert run("grid.n=[20]").recovery()["n"].unique().tolist() == [10, 20, 40]

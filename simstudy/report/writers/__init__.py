@@ -5,25 +5,16 @@ from collections.abc import Collection, Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError
 from simstudy.report.document import Document, Figure
+from simstudy.report.options import FORMATS, check_names
 from simstudy.report.style import render
 
-FORMATS = {
-    "csv": "delimited",
-    "md": "markdown",
-    "tex": "latex",
-    "docx": "word",
-    "xlsx": "workbook",
-    "html": "page",
-}
 _WITHOUT_FIGURES = {"csv", "xlsx"}
 
 
 def check_formats(formats: Collection[str]) -> None:
-    for name in formats:
-        if name not in FORMATS:
-            raise unknown("format", name, FORMATS)
+    check_names("format", formats, FORMATS)
 
 
 def write(
