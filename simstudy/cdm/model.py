@@ -178,7 +178,7 @@ class Model:
             value = value + climb.log_prior + prior_weight * log_prior
             gradient = gradient + prior_weight * slope
             if informed:
-                if information.ndim == 4:
+                if information.ndim > curvature.ndim:
                     curvature = curvature[:, None, None] * np.eye(self.attributes.size)
                 information = information + prior_weight * curvature
         gradient = np.concatenate((climb.gradient, gradient), axis=1)

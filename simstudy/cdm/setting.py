@@ -115,4 +115,10 @@ def _checked_times(times: Sequence[float] | None, n_occasions: int) -> np.ndarra
         raise InputError(f"times: give {n_occasions} numbers, one for each occasion, not {times}.")
     if (np.diff(values) <= 0).any():
         raise InputError(f"times: {times} must rise from each occasion to the next.")
+    if n_occasions > 1 and max(values[0], -values[-1]) > np.ptp(values):
+        shifted = ", ".join(f"{time:g}" for time in values - values[0])
+        raise InputError(
+            f"times: intercepts and their SD belong to time 0, which is far from {times}. "
+            f"Count from the first occasion: [{shifted}]."
+        )
     return values

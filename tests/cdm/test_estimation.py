@@ -132,6 +132,31 @@ def test_doubling_the_rows_doubles_n():
     assert twice.standard_errors() == pytest.approx(once.standard_errors() / 2**0.5, rel=0.01)
 
 
+@pytest.mark.parametrize("n_occasions", [2, 3])
+@pytest.mark.parametrize("attributes", ["independent", "higher_order_1pl", "latent_growth"])
+def test_origins_and_units_do_not_move_the_posterior_mode(attributes, n_occasions):
+    truth = {"kind": "latent_growth", "effects": "shared", "covariate_on_intercept": {"z": 0.6}}
+    age = {"kind": "discrete", "values": [-1, 0, 1], "p": [0.3, 0.4, 0.3]}
+    data = small(n_occasions=n_occasions, attributes=truth, covariates={"z": age})
+
+    def reached(origin=0, unit=1, step=1):
+        moved = as_data(data.responses, Q, origin + unit * data.covariates)
+        options = {"items": "dina", "attributes": attributes, "method": "pm", "starts": 1}
+        return fit(moved, times=[step * t for t in range(n_occasions)], **options).maximum
+
+    for change in {"origin": 2010}, {"unit": 0.01}, {"step": 365}, {"step": 0.05}:
+        assert reached(**change).log_likelihood == pytest.approx(
+            reached().log_likelihood, abs=0.005
+        )
+
+
+def test_the_prior_is_on_the_plain_parameters_with_a_dummy_and_unit_steps():
+    data = small(n_occasions=3, covariates={"z": "binary"})
+    attributes = model_for(data, FitOptions(attributes="latent_growth")).attributes
+    x = np.random.default_rng(0).normal(size=(2, attributes.size))
+    assert attributes.log_prior(x)[0] == pytest.approx(-(x**2).sum(axis=1) / 50)
+
+
 def test_pc_and_lambda_by_hand():
     found = fit(small(), items="dina", starts=1).classification._replace(
         mastery=np.array([[[0.9]], [[0.8]], [[0.3]], [[0.6]]]),

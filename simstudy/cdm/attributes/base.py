@@ -121,7 +121,7 @@ class AttributeModel(AttributeGenerator):
         raise NotImplementedError
 
     def log_prior(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The posterior mode's term at weight 1 (S,); its gradient and information (S, size)."""
+        """The posterior mode's term at weight 1 (S,), its gradient, and its information."""
         gradient = -x / PRIOR_VARIANCE
         return 0.5 * np.vecdot(x, gradient), gradient, np.full(x.shape, 1 / PRIOR_VARIANCE)
 

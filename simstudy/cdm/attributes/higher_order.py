@@ -31,6 +31,9 @@ class _HigherOrder(LogitAttributes):
         intercepts = values[..., :1] - effects @ self.centre[:, None]
         return np.concatenate([intercepts, values[..., 1:2], effects], axis=-1)
 
+    def prior_origin(self) -> np.ndarray:
+        return np.zeros_like(self.centre)  # the vector is centred already
+
     def parameters(self, values: Values) -> np.ndarray:
         x = super().parameters(values)
         x[self.slot[:, 0]] += x[self.slot[:, 0]] - self.coefficients(self.values(x[None]))[0, :, 0]

@@ -92,7 +92,9 @@ class LatentGrowth(LogitAttributes):
         return flags
 
     def default(self, term: Term) -> float:
-        return float(term.block.endswith("_sd"))
+        if term.block == "growth_sd":
+            return _usual_growth_sd(self.setting)
+        return float(term.block == "intercept_sd")
 
     def parameters(self, values: Values) -> np.ndarray:
         x = super().parameters(values)
@@ -187,12 +189,21 @@ def _terms(
             yield term._replace(value=row, status="fixed" if name in singly else term.status)
     sd = _checked_sd("fixed.intercept_sd", value("intercept_sd", 1))
     yield Term("intercept_sd", statuses["intercept_sd"], sd, effect=0)
-    start = 1 if statuses["growth_sd"] == "fixed" else 1.3 / np.abs(setting.times).max()
-    sd = _checked_sd("fixed.growth_sd", value("growth_sd", start))
+    if "growth_sd" in fixed:
+        sd = _checked_sd("fixed.growth_sd", value("growth_sd", 0))
+    elif statuses["growth_sd"] == "fixed":
+        sd = value("growth_sd", _usual_growth_sd(setting))
+    else:
+        sd = value("growth_sd", 1.3 / np.abs(setting.times).max())
     yield Term("growth_sd", statuses["growth_sd"], sd, timed=True, effect=1)
     angle = _angle("fixed.correlation", value("correlation", 0))
     if statuses["correlation"] != "fixed" or angle.any():
         yield Term("correlation", statuses["correlation"], angle, timed=True, effect=0)
+
+
+def _usual_growth_sd(setting: Setting) -> float:
+    """1. Two occasions count as one step of time, because there a fit may keep this value."""
+    return 1 / float(np.ptp(setting.times)) if setting.n_occasions == 2 else 1.0
 
 
 def _checked_sd(key: str, sd: np.ndarray) -> np.ndarray:

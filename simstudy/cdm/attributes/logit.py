@@ -5,6 +5,7 @@ P(α_kt = 1 | z, u) = link(Σ_f coefficient_kf · feature_f(z, x_t, u))
 
 from collections.abc import Sequence
 from copy import copy
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -157,6 +158,36 @@ class LogitAttributes(AttributeModel):
             dtype,
         )
 
+    def prior_origin(self) -> np.ndarray:
+        """The covariate values at which the posterior mode's prior takes the other terms."""
+        return _standard(self.setting.covariates)[0]
+
+    @cached_property
+    def _standardiser(self) -> tuple[np.ndarray, np.ndarray]:
+        """The matrix and offset that take x to standard covariates and unit steps of time."""
+        values = self.values(np.eye(self.size + 1, self.size))
+        origin = self.features(self.prior_origin()[None])[0]
+        for terms in self._fixed_effects():
+            values[..., terms[0]] = values[..., terms] @ origin[terms]
+        scales = np.append(_standard(self.setting.covariates)[1], 1)[self.covariate_of]
+        per_time = np.array([term.timed for term in self.terms]) & (~self.loads | self.bounded())
+        if per_time.any():
+            scales[per_time] *= np.diff(self.times).mean()
+        images = self._packed(values * scales)
+        return images[:-1] - images[-1], images[-1]
+
+    def _fixed_effects(self) -> list[np.ndarray]:
+        """The terms of the level and those of the growth, each followed by its covariates'."""
+        timed = np.array([term.timed for term in self.terms])
+        parts = ~self.loads & ~timed, ~self.loads & timed
+        return [np.flatnonzero(part) for part in parts if part.any()]
+
+    def log_prior(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The same whatever the covariates' origins and units, and the unit of time."""
+        matrix, offset = self._standardiser
+        value, gradient, information = super().log_prior(x @ matrix + offset)
+        return value, gradient @ matrix.T, (matrix * information[:, None, None]) @ matrix.T
+
     def starts(self, rng: np.random.Generator, count: int) -> np.ndarray:
         starts = np.tile(self._first_start, (count, 1))
         if count > 1:
@@ -207,12 +238,9 @@ class LogitAttributes(AttributeModel):
         """(K, F) flags: an SD at 0, a loading at its limit, or a logit that ran away."""
         size = np.abs(values) / self.units
         centre = self.features(self.setting.covariates.mean(axis=0, keepdims=True))[0]
-        for timed in (False, True):  # judge the intercept and growth at the covariates' means
-            fixed = ~self.loads & np.array([term.timed == timed for term in self.terms])
-            if fixed.any():
-                first = fixed.argmax()
-                level = self.coefficients(values[None])[0][:, fixed] @ centre[fixed]
-                size[:, first] = np.abs(level) / self.units[first]
+        for terms in self._fixed_effects():  # judge intercept and growth at the covariates' means
+            level = self.coefficients(values[None])[0][:, terms] @ centre[terms]
+            size[:, terms[0]] = np.abs(level) / self.units[terms[0]]
         loading = np.sqrt((size[:, self.bounded()] ** 2).sum(axis=1, keepdims=True))
         flags = size > DIVERGED + 2 * loading
         return np.where(self.bounded(), (size < 0.02) | (size > LARGEST_LOADING - 1e-3), flags)
@@ -254,6 +282,16 @@ def covariate_terms(
     block: str, setting: Setting, status: Status = "free", timed: bool = False
 ) -> list[Term]:
     return [Term(block, status, 0.0, z, timed) for z in range(len(setting.covariate_names))]
+
+
+def _standard(covariates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The origins and units that make a two-valued covariate 0 or 1, and any other a z-score."""
+    low, high = covariates.min(axis=0), covariates.max(axis=0)
+    binary = ((covariates == low) | (covariates == high)).all(axis=0)
+    return (
+        np.where(binary, low, covariates.mean(axis=0)),
+        np.where(binary, high - low, covariates.std(axis=0)),
+    )
 
 
 def _padded(sets: list[np.ndarray]) -> np.ndarray:

@@ -20,6 +20,7 @@ from simstudy.errors import InputError
 
 GROWTH = ("item_growth", "item_intercept_sd", "item_growth_sd")
 LARGEST_SD = 3.0
+FARTHEST_ORIGIN = 5.0  # in SDs from a covariate's nearest value
 MAX_GROWTH_CELLS = 4096  # occasions × max(groups of item patterns, profiles)
 
 
@@ -34,6 +35,7 @@ class ItemsWithPersonEffects(Items):
         setting = bank.setting
         self.columns, self.over_time, self.residual_sd = columns, growth, residual_sd
         self.covariate_names = [setting.covariate_names[column] for column in columns]
+        _check_origins(self.covariate_names, setting.covariates[:, columns])
         self.effects = slice(bank.size, bank.size + len(columns) * setting.n_items)
         self.size = self.effects.stop + len(GROWTH) * growth
         self.rule: quadrature.Rule = (0, 0)
@@ -124,6 +126,15 @@ class ItemsWithPersonEffects(Items):
             terms = self.growth_terms(rng.standard_normal((len(profiles), 2)))
             logits += (terms.T @ x[-3:])[..., None]
         return noisy_logistic(self.residual_sd)(logits)[0]
+
+
+def _check_origins(names: list[str], covariates: np.ndarray) -> None:
+    for name, values in zip(names, covariates.T, strict=True):
+        if np.abs(values).min() > FARTHEST_ORIGIN * values.std() > 0:
+            raise InputError(
+                f"covariates: the item probabilities belong to {name} = 0, which is far from its "
+                f"values of {values.min():g} to {values.max():g}. Subtract its mean."
+            )
 
 
 def _check_growth(bank: ItemBank) -> None:
