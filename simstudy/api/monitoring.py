@@ -117,8 +117,7 @@ def _trouble(path: Path, damaged: list[str]) -> list[str]:
     ranked = sorted(counts, key=lambda key: (key[0], -counts[key], key))
     for key in ranked[:_MOST_NOTES]:
         (verb, model, text), (replication, condition) = key, first[key]
-        where = [str(path), f"condition={condition}", f"replication={replication}"]
-        where.append(f"model={model}")
+        where = str(path), f"condition={condition}", f"replication={replication}", f"model={model}"
         notes.append(f"{counts[key]:,} fit(s) of {model} {verb}: {text.splitlines()[0][:300]}")
         notes.append(f"  simstudy replay {shlex.join(where)}")
     if others := sum(counts[key] for key in ranked[_MOST_NOTES:]):

@@ -11,6 +11,7 @@ from simstudy.clusters.settings import QueueSettings
 from simstudy.clusters.unconnected import Unconnected
 from simstudy.config.checking import Request
 from simstudy.config.composing import Source
+from simstudy.report.ademp import counted
 from simstudy.study.batches import Batch, Results, Unit
 from simstudy.study.design import Study
 from simstudy.study.preparing import superseded
@@ -36,7 +37,8 @@ def preview(request: Request, submitted: bool) -> str:
     left = _left(request)
     n_fits = sum(sum(counts.values()) for counts in left.values())
     most = "at most " if study.precision else ""
-    lines = [f"{study.name}: {len(study.conditions):,} conditions, {most}{n_fits:,} fits to do."]
+    size = counted(len(study.conditions), "condition")
+    lines = [f"{study.name}: {size}, {most}{counted(n_fits, 'fit')} to do."]
     if isinstance(settings, QueueSettings):
         lines = _scripts(request, settings, max(n_fits, 1), submitted) + lines
     if n_fits:
@@ -46,7 +48,7 @@ def preview(request: Request, submitted: bool) -> str:
         lines.append(
             f"From {sum(r.fits.total() for r in timed)} fits timed on this machine: "
             f"{most}{seconds / 3600:.3g} core-hours, or {duration(seconds / workers)} "
-            f"on {workers} workers."
+            f"on {counted(workers, 'worker')}."
         )
         failures = [m for r in timed for m in r.tables["fits"]["message"].to_pylist() if m]
         if failures:

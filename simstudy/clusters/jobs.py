@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.clusters import schedulers
+from simstudy.errors import InputError
 from simstudy.study.store import WORK, write_json
 
 
@@ -32,6 +33,11 @@ class Jobs:
         return Path(tempfile.mkdtemp(prefix=prefix, dir=self.run / WORK))
 
     def submit(self, kind: str, role: str, script: str) -> str:
+        if kind == "slurm" and "%" in str(self.logs):
+            raise InputError(
+                f"out: Slurm reads the % in {self.run} as a pattern, and could not write its "
+                "logs there. Choose a folder without one."
+            )
         self.logs.mkdir(exist_ok=True)
         with tempfile.NamedTemporaryFile(
             "w", encoding="utf-8", dir=self.logs, suffix=".sh"

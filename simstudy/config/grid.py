@@ -26,8 +26,13 @@ class Cell(NamedTuple):
     values: dict[str, Any]
 
 
+def _as_meant(value: Any) -> Any:
+    """A computed level without its rounding error: 0.1 for np.linspace's 0.09999999999999999."""
+    return float(f"{value:.15g}") if type(value) is float else value
+
+
 def label(value: Any) -> str:
-    value = canonical(value)
+    value = canonical(_as_meant(value))
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
@@ -40,7 +45,7 @@ def _factor(name: str, given: Any) -> tuple[str, list[Level]]:
         raise InputError(f"grid.{name} has no levels. Give a list, such as [500, 2000].")
     if isinstance(given, dict):
         return "text", [Level(key, key, value) for key, value in given.items()]
-    values = given if isinstance(given, list) else [given]
+    values = list(map(_as_meant, given if isinstance(given, list) else [given]))
     labels = [label(value) for value in values]
     if len(set(labels)) < len(labels):
         twice = next(text for text in labels if labels.count(text) > 1)

@@ -175,7 +175,8 @@ def _own_keys(function: Any, role: str, keys: dict[str, Any]) -> dict[str, Any]:
     parameters = signature.parameters
     if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
         for key in keys.keys() - parameters.keys():
-            raise unknown("key", key, list(parameters)[len(arguments) :])
+            if takes := list(parameters)[len(arguments) :]:
+                raise unknown("key", key, takes)
     asked = {offered: None} if offered in parameters else {}
     try:
         signature.bind(*arguments, **asked | keys)

@@ -109,3 +109,9 @@ def test_a_dry_run_shows_the_scripts_and_the_cost_and_stores_nothing(monkeypatch
     assert "72,000 fits to do" in text
     assert float(re.search(r"([\d.]+) core-hours", text)[1]) >= 1
     assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("start", [simstudy.submit, simstudy.run])
+def test_a_folder_in_which_slurm_would_lose_its_logs_is_refused(start):
+    with pytest.raises(simstudy.InputError, match="Slurm reads the %"):
+        start("toy.yaml", cluster="slurm", out="10%skipped")

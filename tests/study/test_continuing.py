@@ -152,3 +152,10 @@ def test_a_report_that_the_run_has_outgrown_is_pointed_out(capsys):
 def test_a_level_that_is_run_by_itself_takes_its_place_in_the_tables():
     run()
     assert run("grid.n=[20]").recovery()["n"].unique().tolist() == [10, 20, 40]
+
+
+def test_a_computed_level_is_the_one_that_was_meant(n_fitted):
+    mean = ["generate.mean=${grid.mean}", "grid.n=[10]"]
+    for levels, new in ([0.3 / 3, 0.1 * 3], 20), ([0.1, 0.3], 0):
+        found = run(f"+grid.mean={levels}", *mean).conditions
+        assert (list(found), n_fitted()) == (["mean=0.1,n=10", "mean=0.3,n=10"], new)
