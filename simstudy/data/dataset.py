@@ -55,8 +55,12 @@ class Dataset:
             lines.append(
                 f"Items with no response: {listing(np.array(self.item_names)[unanswered])}"
             )
-        if self.covariate_names:
-            lines.append(f"Covariates: {listing(self.covariate_names)}")
+        if self.covariates is not None:
+            ranges = (
+                name if "=" in name else f"{name} ({values.min():g} to {values.max():g})"
+                for name, values in zip(self.covariate_names, self.covariates.T, strict=True)
+            )
+            lines.append(f"Covariates: {listing(ranges)}")
         lines += [
             f"'{name}' is compared with '{first}'." for name, (first, *_) in self.levels.items()
         ]

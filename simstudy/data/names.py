@@ -64,7 +64,8 @@ class ItemNames:
             places = [index for index, part in enumerate(parts) if isinstance(part, int)]
             if places:
                 at = places[place]
-                label = _label([p for p in parts[:at] + parts[at + 1 :] if p not in ITEM_WORDS])
+                rest = [p for p in parts[:at] + parts[at + 1 :] if p not in ITEM_WORDS]
+                label = re.sub(r"(q|item)$", "", _label(rest))  # PreQ1 is at "pre"
                 item = self._numbers.get(parts[at])
                 if item is None or groups[label].setdefault(item, column) != column:
                     overrun.add(label)

@@ -18,7 +18,7 @@ STAGES = (
     ("delayed", "delayedpost", "delayedposttest", "followup", "retention"),
 )
 STAGE = {word: stage for stage, words in enumerate(STAGES) for word in words}
-ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?")
+ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?|(19|20)\d\d[01]\d([0-3]\d)?")
 
 
 def names_an_occasion(label: str) -> bool:
@@ -27,7 +27,7 @@ def names_an_occasion(label: str) -> bool:
 
 
 def in_order(labels: Sequence[str], given: Any, source: str, as_met: bool) -> list[str]:
-    """The labels in the order of time. `as_met`: the user may have arranged them on purpose."""
+    """The labels in the order of time. `as_met`: the user listed them, as files."""
     if given is not None:
         return _as_given(labels, [as_text(name) for name in as_list(given)], source)
     for keys in _sort_keys(labels):
@@ -38,16 +38,18 @@ def in_order(labels: Sequence[str], given: Any, source: str, as_met: bool) -> li
         return list(labels)
     raise InputError(
         f"{source}: the order of the occasions {listing(labels)} cannot be told from their names. "
-        "Give it, earliest first, as occasions=[FIRST,SECOND,...]."
+        "Give it, earliest first, as occasions=[FIRST,SECOND,...]. If only one set of columns "
+        "holds the scores, name that one alone."
     )
 
 
 def time_points(labels: Sequence[str], given: Any) -> np.ndarray:
-    """Numbered occasions keep their spacing and start at 0; named ones are 0, 1, 2, …."""
+    """Numbered occasions keep their spacing and start at 0; names and dates are 0, 1, 2, …."""
     values = numbers(labels if given is None else map(as_text, as_list(given)))
     rising = len(values) == len(labels) and np.isfinite(values).all() and all(np.diff(values) > 0)
     if given is None:
-        return values - values[0] if rising else np.arange(len(labels), dtype=float)
+        numbered = rising and not any(map(ISO_DATE.fullmatch, labels))
+        return values - values[0] if numbered else np.arange(len(labels), dtype=float)
     if not rising:
         raise InputError(f"times: give {len(labels)} rising numbers, for {listing(labels)}.")
     return values

@@ -87,6 +87,7 @@ def _interpret(sheet: Sheet) -> pd.DataFrame:
     items = _labels(sheet, header, rows, label_columns)
     attributes = None if header is None or not any(header[columns]) else header[columns]
 
+    _check_no_gaps(sheet, rows)
     matrix = np.where(filled, values, 0)[np.ix_(rows, columns)]
     keep_rows = _without_sum(sheet.name, matrix.T, items, "row")
     keep = _without_sum(sheet.name, matrix[keep_rows], attributes, "column")
@@ -97,6 +98,15 @@ def _interpret(sheet: Sheet) -> pd.DataFrame:
     if _is_transposed(matrix, items, attributes):
         matrix, items, attributes = matrix.T, attributes, items
     return _labelled(sheet.name, matrix, items, attributes)
+
+
+def _check_no_gaps(sheet: Sheet, rows: np.ndarray) -> None:
+    if sheet.spaced and sheet.widths is not None:
+        widths = sheet.widths[rows]
+        entries = (numbers(sheet.words) >= 0)[sheet.cells[rows]].sum(axis=1)
+        for row in rows[(widths < widths.max()) & (entries < entries.max())][:1]:
+            problem = "the line is short, and spaces do not show which entry is blank. Write its 0."
+            raise sheet.error(row, None, problem)
 
 
 def _like(sheet: Sheet, rows: np.ndarray) -> np.ndarray:
@@ -174,7 +184,9 @@ def _without_sum(name: str, matrix: np.ndarray, names: np.ndarray | None, what: 
     """Which columns are not a sum of the others."""
     keep = np.ones(matrix.shape[1], dtype=bool)
     if names is not None:
-        keep &= [not SUM.fullmatch(label) for label in names]
+        # No sum is 0, so a column of 0 and 1 that is called "count" is the skill of counting.
+        is_entries = np.array([set(column) == {0, 1} for column in matrix.T], dtype=bool)
+        keep &= is_entries | [not SUM.fullmatch(label) for label in names]
     if not keep.all() or len(keep) < 3:
         return keep
     for column in (-1, 0):
@@ -208,7 +220,8 @@ def _check_cells(
         raise sheet.error(
             rows[row],
             f"'{title}'" if title else str(columns[column] + 1),
-            f"{found} not a Q-matrix entry. Write 1 if the item needs the attribute, else 0.",
+            f"{found} not a Q-matrix entry. Write 1 if the item needs the attribute, else 0. "
+            "Remove a row or column that holds anything else.",
         )
 
 

@@ -1,6 +1,6 @@
 """Responses from files, DataFrames or arrays, joined into one dataset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,10 +11,11 @@ import pandas as pd
 from simstudy.data.arrays import from_arrays, from_plain_frame, with_covariates
 from simstudy.data.covariates import person_values
 from simstudy.data.dataset import Dataset
-from simstudy.data.layouts import Records, filled, read_records
+from simstudy.data.layouts import Records, read_records
 from simstudy.data.names import ItemNames, listing
 from simstudy.data.occasions import in_order, time_points
 from simstudy.data.options import READ_OPTIONS, ReadOptions, as_list
+from simstudy.data.persons import check_joinable, find_persons
 from simstudy.data.q_matrix import read_q_matrix
 from simstudy.data.scoring import Scorer, canonical, names_a_file
 from simstudy.data.sheets import Sheet, as_text, from_frame, numbers, read_sheet
@@ -114,8 +115,9 @@ def _from_tables(
     ]
     if len(parts) > 1:
         parts = [_one_occasion(part, label) for part, label in zip(parts, sources, strict=True)]
+        check_joinable(parts, options)
     occasions = _occasions(parts, options.occasions or (list(sources) if keeps_order else None))
-    ids, persons = _persons(parts, repeated=occasions is not None)
+    ids, persons = find_persons(parts, repeated=occasions is not None)
     responses = _placed(parts, persons, len(ids), occasions)
     values = {}
     for name in wanted:
@@ -153,13 +155,9 @@ def _present(table: Table, names: list[Any]) -> dict[Any, int]:
 
 
 def _one_occasion(part: Records, label: str) -> Records:
-    if part.id_column is None:
-        raise InputError(
-            f"{part.table.name}: a file per occasion needs IDs to join the persons. Give id=COLUMN."
-        )
     if part.occasions is not None and len(set(part.occasions)) > 1:
         raise InputError(f"{part.table.name} holds several occasions, so it must be the only file.")
-    return replace(part, occasions=np.full(len(part.rows), label, dtype=object), arranged=True)
+    return replace(part, occasions=np.full(len(part.rows), label, dtype=object))
 
 
 def _occasions(parts: list[Records], given: Any) -> list[str] | None:
@@ -170,45 +168,12 @@ def _occasions(parts: list[Records], given: Any) -> list[str] | None:
             f"{source} has {len(labels)} occasions ({listing(labels, 3)}); the limit is "
             f"{MAX_OCCASIONS}. Name the column of occasions as time=COLUMN, or say time=false."
         )
-    return in_order(labels, given, source, parts[0].arranged) if len(labels) > 1 else None
+    return in_order(labels, given, source, as_met=len(parts) > 1) if len(labels) > 1 else None
 
 
 def _as_numbers(labels: list[str]) -> list[Any]:
     values = numbers(labels)
     return [int(value) for value in values] if (values % 1 == 0).all() else labels
-
-
-def _persons(parts: list[Records], repeated: bool) -> tuple[Sequence[Any], list[np.ndarray]]:
-    """The IDs in the order met, and for each table each row's person."""
-    words, shown = [], []
-    for part in parts:
-        table, column = part.table, part.id_column
-        if column is None:
-            rows = np.arange(len(table.body.cells))
-            frame = table.body.frame
-            return (range(1, len(rows) + 1) if frame is None else frame.index), [rows]
-        words.append(table.body.words[filled(table, column, "ID")])
-        frame = table.body.frame
-        own = None if frame is None else frame.iloc[table.body.row_numbers - 1, column]
-        shown.append(words[-1] if own is None else own.to_numpy(dtype=object))
-    codes, distinct = pd.factorize(np.concatenate(words))
-    if repeated:
-        _check_spellings(distinct, parts)
-    first = np.unique(codes, return_index=True)[1]
-    ends = np.cumsum([len(column) for column in words])[:-1]
-    return np.concatenate(shown)[first].tolist(), np.split(codes, ends)
-
-
-def _check_spellings(ids: np.ndarray, parts: list[Records]) -> None:
-    seen: dict[str, str] = {}
-    for name in ids:
-        other = seen.setdefault(name.casefold().lstrip("0").removesuffix(".0"), name)
-        if other != name:
-            raise InputError(
-                f"{listing(part.table.name for part in parts)}: the IDs '{other}' and '{name}' "
-                "differ only in case, leading zeros or a final .0. Write them alike if they are "
-                "one person, and more clearly apart if they are two."
-            )
 
 
 def _placed(

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,12 @@ import pandas as pd
 
 from simstudy.data.names import ItemNames, listing
 from simstudy.data.options import ReadOptions, as_list
-from simstudy.data.sheets import Sheet, as_text, number, numbers, read_sheet
+from simstudy.data.sheets import Sheet, as_text, number, read_sheet
 from simstudy.data.table import MISSING, Table
 from simstudy.errors import InputError
 
 UNKNOWN = -1.0
+KEY_TITLE = re.compile(r"((correct|right|answer)[\W_]*)?(key|answer|option|correct)s?", re.I)
 
 
 def canonical(value: Any) -> str:
@@ -65,6 +66,8 @@ class Scorer:
         if unknown.any():
             row, column = np.argwhere(unknown)[0]
             advice = self._advice(words[cells[row, column]], int(unknown.sum()))
+            if 2 * unknown[row].sum() > len(columns) > 1 and unknown.mean() < 0.25:
+                advice += " If the row is no person's, remove it."
             raise table.error(row, columns[column], advice)
         if self.key is not None:
             spelled = np.array([canonical(word) for word in words], dtype=object)
@@ -105,7 +108,7 @@ def _key(key: Any, items: ItemNames, encoding: str | None) -> list[str]:
         key = [given[item] for item in range(len(items))]
     elif isinstance(key, str | int):
         key = re.findall(r"[^\s,;]", str(key))
-    answers = [canonical(answer) for answer in key]
+    answers = [canonical(answer) for answer in as_list(key)]
     if len(answers) != len(items) or MISSING.intersection(answers):
         raise InputError(
             f"key: give one right option for each of the {len(items)} items, in the Q-matrix's "
@@ -114,15 +117,31 @@ def _key(key: Any, items: ItemNames, encoding: str | None) -> list[str]:
     return answers
 
 
-def _key_in(sheet: Sheet, items: ItemNames) -> dict[str, str] | list[str]:
-    """Item names with the options next to them, or the options alone."""
+def _key_in(sheet: Sheet, items: ItemNames) -> list[str]:
+    """The options in the Q-matrix's order, from items with their options or from options alone."""
     grid = sheet.text(slice(None), sheet.cells.any(axis=0))
-    for lines in (grid, grid.T, grid[::-1], grid.T[::-1]):
-        for names, answers in pairwise(lines):
-            if sum(items.find(name) is not None for name in names) >= len(items):
-                return dict(zip(names, answers, strict=True))
-            if np.isin(np.arange(1, len(items) + 1), numbers(names)).all():
-                return dict(zip((f"item{name}" for name in names), answers, strict=True))
+    for lines in (grid, grid.T):
+        places = [_places(line, items) for line in lines]
+        if not (found := next(filter(None, places), None)):
+            continue
+        others = [line for line, own in zip(lines, places, strict=True) if not own]
+        others = [line for line in others if any(line[found])]
+        titled = [line for line in others if any(map(KEY_TITLE.fullmatch, line))]
+        if len(titled or others) != 1:
+            raise InputError(
+                f"key: {sheet.name} needs one column of right options beside the items, and has "
+                f"{len(titled or others)} that could be it. Give that one alone the title 'key'."
+            )
+        return list((titled or others)[0][found])
     if min(grid.shape) > 1:
         raise InputError(f"key: {sheet.name} does not name each item of the Q-matrix.")
-    return list(grid.ravel()[-len(items) :] if len(grid.flat[0]) > 1 else grid.ravel())
+    return list(dropwhile(lambda word: len(canonical(word)) > 1, grid.ravel()))
+
+
+def _places(line: np.ndarray, items: ItemNames) -> list[int] | None:
+    """Where each item is in a line that has them all, by name or by number."""
+    by_name = {item: at for at, word in enumerate(line) if (item := items.find(word)) is not None}
+    for found in (by_name, *items.by_number(dict(enumerate(line))).values()):
+        if all(item in found for item in range(len(items))):
+            return [found[item] for item in range(len(items))]
+    return None

@@ -37,6 +37,7 @@ class Sheet:
     words: np.ndarray
     row_numbers: np.ndarray  # as the user's editor shows them
     widths: np.ndarray | None = None  # the fields on each line of a text file
+    spaced: bool = False  # spaces separate those fields, so none can be blank
     headed: bool = False  # the format itself says that the first row names the columns
     frame: pd.DataFrame | None = None  # the caller's own values
     notes: tuple[str, ...] = ()
@@ -194,8 +195,8 @@ def _load(
         raise
     except Exception as error:  # each library has its own classes for a damaged file
         raise InputError(
-            f"{path} cannot be read as a {suffix or 'text'} file: {error}. Save it again as "
-            "CSV, xlsx, SPSS or Parquet."
+            f"{path} cannot be read: {error}. Save it again as CSV, xlsx, SPSS or Parquet, with "
+            "that format's own ending."
         ) from error
 
 
@@ -235,18 +236,40 @@ def _text(path: Path, encoding: str | None) -> Sheet:
     encodings = [codecs.lookup(encoding).name] if encoding else ["utf-8", "windows-1252"]
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=encodings)
     text = decoded.unicode_markup or ""
+    if "\0" in text:
+        raise ValueError("it holds NUL characters, as a compressed file or a program's own does")
     lines = io.StringIO(text, newline=None).readlines()
     sample = [line for line in islice(lines, 300) if line.strip()]
     separator = max(SEPARATORS, key=lambda candidate: _evidence(sample, candidate))
     _check_size(str(path), text.count(separator))
     sheet = from_rows(list(_split(lines, separator)), str(path), is_text=True)
-    return replace(sheet, notes=(f"Encoding: {decoded.original_encoding}",))
+    _check_quotes(sheet, separator)
+    notes = (f"Encoding: {decoded.original_encoding}",)
+    return replace(sheet, spaced=separator == " ", notes=notes)
+
+
+def _check_quotes(sheet: Sheet, separator: str) -> None:
+    """A quotation mark that is left open takes the following rows into its cell."""
+
+    def is_row(line: str) -> bool:
+        return (
+            line.count(separator) >= sheet.cells.shape[1] - 1 and _evidence([line], separator) > 0
+        )
+
+    for code, word in enumerate(sheet.words):
+        if "\n" in word and any(map(is_row, word.split("\n")[1:])):
+            row, column = np.argwhere(sheet.cells == code)[0]
+            problem = 'the " that opens this cell is not closed on its line. Close or remove it.'
+            raise sheet.error(row, str(column + 1), problem)
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterable[list[str]]:
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    try:
+        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    except csv.Error as error:
+        raise ValueError(f'{error}, as when a " is opened and not closed') from None
 
 
 def _evidence(lines: list[str], separator: str) -> float:

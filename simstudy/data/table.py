@@ -1,7 +1,8 @@
 """A response sheet split into its header and its rows."""
 
+import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,15 @@ from simstudy.errors import InputError
 MISSING = {"", ".", "na", "n/a", "nan", "<na>", "#n/a", "#null!", "null"}
 PEOPLE = ("person", "student", "participant", "examinee", "respondent", "pupil", "subject")
 USUAL_NAMES = {
-    "id": ("id", *(f"{who}id" for who in PEOPLE), "pid", "sid", "idstud", *PEOPLE),
+    "id": ("id", *(f"{who}id" for who in PEOPLE), "userid", "pid", "sid", "idstud", *PEOPLE),
     "time": ("time", "occasion", "wave", "timepoint"),
     "item": ("item", "itemid", "question"),
     "score": ("score", "response", "resp", "correct"),
 }
+NO_PERSON = re.compile(
+    rf"{SUM.pattern}|(means?|averages?|(answer )?key|points possible|max\w* (points|score))\W*",
+    re.IGNORECASE,
+)
 SEARCHED_ROWS = 60
 
 
@@ -130,14 +135,23 @@ def _without_notes(body: Sheet, header: np.ndarray | None) -> Sheet:
         usual = max(word.count(" ") for word in body.text(slice(end), body.cells[row].argmax()))
         unseparated = body.widths is not None and body.widths[row] == 1 < body.widths[0]
         if (
-            text.count(" ") > usual
+            text.count(" ") > 3 * usual
             or (apart and " " in text)
             or (unseparated and not text.isalnum())
         ):
             body = body.take(slice(row))
             break
-    is_total = len(body.cells) and SUM.fullmatch(next(filter(None, body.text(-1))))
-    return body.take(slice(-1)) if is_total else body
+    return _without_summaries(body)
+
+
+def _without_summaries(body: Sheet) -> Sheet:
+    """Leave out rows such as "Key" above the persons and "Total" below them, and say so."""
+    notes = list(body.notes)
+    for edge, others in ((0, slice(1, None)), (-1, slice(-1))):
+        while len(body.cells) and NO_PERSON.fullmatch(label := next(filter(None, body.text(edge)))):
+            notes.append(f"Row {body.row_numbers[edge]} ('{label}') is left out as no person's.")
+            body = body.take(others)
+    return replace(body, notes=tuple(notes))
 
 
 def _check_widths(body: Sheet, widths: np.ndarray, named: int, width: int) -> None:

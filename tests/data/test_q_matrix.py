@@ -56,6 +56,11 @@ def test_encodings(tmp_path, encoding, name):
     assert read_q_matrix(written(tmp_path, CLEAN.replace("A1", name), encoding)).columns[0] == name
 
 
+def test_an_attribute_may_be_called_count(tmp_path):
+    q = read_q_matrix(written(tmp_path, TOTALS.to_csv().replace("A3", "count")))
+    assert list(q.columns) == ["A1", "A2", "count"]
+
+
 def test_other_code_pages_are_named(tmp_path):
     path = written(tmp_path, CLEAN.replace("A1", "函数"), "gbk")
     assert read_q_matrix(path, encoding="gbk").columns[0] == "函数"
@@ -76,6 +81,7 @@ def test_objects(source):
         (CLEAN.replace("item4", "item3"), "repeats the name 'item3'"),
         (FRAME.assign(A4=0).to_csv(), "no item measures attribute 'A4'"),
         ("1,0,1\n0,1,1\n1,0,1\n0,1,1\n", "could be a sum or an attribute"),
+        (FRAME.replace(0, "").to_csv(sep=" "), "row 2: the line is short"),
         ("", "is empty"),
         ("some words\n", "holds no Q-matrix"),
     ],

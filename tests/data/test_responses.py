@@ -47,6 +47,8 @@ WITH_IDS = {
     "titles": "Spring test, year 2\n\nSchool,1\n" + csv(WIDE) + "\n,,,\nMarked in May\n",
     "semicolons": csv(WIDE.astype(dict.fromkeys(ITEMS, float)), sep=";", decimal=","),
     "totals": csv(WIDE) + "Total" + ",20" * 12 + "\n-----\n",
+    "key and means": csv(WIDE).replace("\n", "\nKEY" + ",1" * 12 + "\n", 1) + "Mean" + ",.5" * 12,
+    "a comment of two lines": csv(WIDE.assign(note="late,\nill")),
     "tabs": csv(WIDE, sep="\t"),
     "spaces": csv(WIDE, sep=" ", na_rep=".").replace(" ", "   "),
     "R's write.table": WIDE.set_index("id").to_csv(sep=" ", na_rep="NA", index_label=False),
@@ -112,6 +114,8 @@ REPEATED = {
     "item1_t1": side_by_side("item{}_t1", "item{}_t2"),
     "T1.Q01": side_by_side("T1.Q{:02}", "T2.Q{:02}"),
     "q1_pre": side_by_side("q{}_pre", "q{}_post"),
+    "PreQ1": side_by_side("PreQ{}", "PostQ{}"),
+    "dates as numbers": STACKED.replace({"pre": "20200912", "post": "20210203"}),
     "stacked": STACKED.sort_values(["id", "time"]),
     "weeks": STACKED.replace({"pre": "week 9", "post": "week 10"}),
     "long": LONG,
@@ -138,6 +142,18 @@ def test_a_file_per_occasion_is_joined_by_id(tmp_path):
     assert np.isnan(data.responses[by_id][0, 1]).all()
     assert data.covariate_names == ["arm=treated"]
     assert data.covariates[by_id, 0].tolist() == [1, 0] * 20
+
+
+def test_files_are_not_joined_by_row_numbers_or_by_nothing(tmp_path):
+    files = [tmp_path / "pre.csv", tmp_path / "post.csv"]
+    PRE.assign(code=IDS).to_csv(files[0])
+    POST.assign(code=IDS)[::-1].reset_index(drop=True).to_csv(files[1])
+    with pytest.raises(InputError, match="may only number the rows"):
+        read_responses(files, Q)
+    np.testing.assert_array_equal(read_responses(files, Q, id="code").responses, BOTH)
+    POST.assign(code=[f"S{i}" for i in IDS]).to_csv(files[1])
+    with pytest.raises(InputError, match="none of its IDs"):
+        read_responses(files, Q, id="code")
 
 
 def test_words_are_never_put_in_alphabetical_order(read):
@@ -183,6 +199,22 @@ def test_codes_and_keys_need_the_users_word(read, tmp_path):
         (csv(STACKED), {"covariates": "time"}, "one value per person"),
         (csv(STACKED), {"covariates": "age"}, "no column 'age'"),
         (csv(WIDE.assign(z=[99] + [0, 1, 1] * 13)), {"covariates": "z", "missing": 99}, "code 99"),
+        (
+            csv(WIDE.assign(z=["99"] + ["f", "m", "m"] * 13)),
+            {"covariates": "z", "missing": 99},
+            "99",
+        ),
+        (csv(WIDE.assign(z="1,200")), {"covariates": "z"}, "decimals or thousands"),
+        (csv(WIDE.assign(z="1.200", age="9,5")), {"covariates": "z"}, "decimals or thousands"),
+        (csv(WIDE.assign(note="x")).replace("x\n031", '"x\n031'), {}, 'row 31, column 14: the "'),
+        (csv(WIDE) + '"' + csv(WIDE) * 200, {}, "not closed"),
+        (csv(WIDE) + "\0", {}, "NUL characters"),
+        ("001 110100101101\n002 010100111101\n", {}, "runs the responses together"),
+        (csv(side_by_side("item{}", "item{}_post")), {}, "could be another occasion"),
+        (csv(side_by_side("item{}_hint", "item{}_score")), {}, "name that one alone"),
+        (csv(STACKED.assign(id=range(80))), {}, "no ID in 'id' comes twice"),
+        (csv(LONG.assign(id=range(960))), {}, "numbers the rows"),
+        (csv(LONG[LONG.time == "pre"].assign(time=np.arange(480) % 23)), {}, "time=false"),
         (csv(WIDE), {"mising": 9}, "Did you mean 'missing'"),
         (",".join(ITEMS), {}, "no rows"),
     ],
@@ -191,6 +223,36 @@ def test_codes_and_keys_need_the_users_word(read, tmp_path):
 def test_faults_are_named(read, text, options, message):
     with pytest.raises(InputError, match=message):
         read(text, **options)
+
+
+def test_one_of_two_sets_of_columns_is_chosen(read):
+    data = read(csv(side_by_side("item{}_score", "item{}_hint")), occasions="score")
+    np.testing.assert_array_equal(data.responses, BOTH[:, 0])
+
+
+def test_another_column_does_not_stand_in_for_an_absent_item(read):
+    with pytest.raises(InputError, match="only with 'girl'"):
+        read(csv(WIDE.drop(columns="item3").assign(girl=1)), Q.to_numpy())
+
+
+def test_an_absent_last_person_is_no_footnote(read):
+    names = [f"Kim {i}" for i in IDS]
+    data = read(csv(WIDE.assign(id=names)) + "Ana de Souza" + "," * 12)
+    assert data.ids == [*names, "Ana de Souza"]
+
+
+def test_a_key_is_found_among_other_columns(read, tmp_path):
+    key, file = [1, 2, 3, 4] * 3, tmp_path / "key.csv"
+    chosen = csv(pd.DataFrame(np.where(BOTH[:, 0] == 1, key, 5), columns=ITEMS).mask(PRE.isna()))
+    table = pd.DataFrame({"no": range(1, 13), "item": ITEMS, "points": 1, "Answer": key})
+    table.to_csv(file, index=False)
+    np.testing.assert_array_equal(read(chosen, key=file).responses, BOTH[:, 0])
+    table.rename(columns={"Answer": "form A"}).to_csv(file, index=False)
+    with pytest.raises(InputError, match="has 2 that could be it"):
+        read(chosen, key=file)
+    file.write_text("\n".join(map(str, ["key", *key, 1])))
+    with pytest.raises(InputError, match="there are 13"):
+        read(chosen, key=file)
 
 
 def test_columns_by_number(read):
