@@ -122,6 +122,7 @@ def analyse(
             fits[name] = Fit(data, model.options, seed, model.covariates)
         except InputError as error:
             if model.asked or (not fits and name == list(wanted)[-1]):
-                raise InputError(f"{name}: {error}" if len(wanted) > 1 else error) from None
+                whose = f"{name}: " * (model.asked and len(wanted) > 1)
+                raise InputError(f"{whose}{error}") from None
             left_out.append(f"{name} was left out ({error})")
     return Analysis(fits, choose, left_out)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from simstudy.data import Dataset
 
 LISTS = ("covariates", "group", "occasions", "item_columns", "missing", "wrong")
+NO_KEYS = ("responses", "q_matrix", "fit", "saved", "levels", "on_read")  # only Python passes these
 
 
 def data_arguments(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
@@ -26,6 +27,8 @@ def data_arguments(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
     keys: dict[str, Any] = {}
     for pair in sorted(parse(pairs), key=lambda pair: pair.key.count(".")):
         *outer, last = pair.key.split(".")
+        if (first := (*outer, last)[0]) in NO_KEYS:
+            raise InputError(f"{first}= is no option here. Name files in order, without a key.")
         level = keys
         for key in outer:
             own = level.get(key, {})
@@ -38,6 +41,8 @@ def _settled(key: str, value: Any, as_typed: bool) -> Any:
     """Hydra's grammar leaves a list of names as one text if they have letters beyond ASCII."""
     if key in LISTS and as_typed and isinstance(value, str) and "," in value:
         return value.split(",")
+    if key == "covariates" and isinstance(value, int | list):  # columns' numbers, not values
+        return list(map(str, value if isinstance(value, list) else [value]))
     return str(value) if key in ("out", "choose", "encoding") else value
 
 

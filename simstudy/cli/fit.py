@@ -31,6 +31,10 @@ from simstudy.cli.data_arguments import data_arguments, show_data
 from simstudy.errors import InputError
 
 
+def _size(path: str) -> int:
+    return Path(path).stat().st_size if Path(path).is_file() else 0
+
+
 def main(arguments: list[str]) -> None:
     paths, keys = data_arguments(arguments)
     if len(paths) < 2:
@@ -47,7 +51,12 @@ def main(arguments: list[str]) -> None:
     out = keys.pop("out", None) or files.new_folder(Path(paths[0]).stem)
     check_formats(formats := as_list(keys.pop("formats", "html")))
     source = responses if len(responses) > 1 else responses[0]
-    analysis = analyse(source, q_matrix, on_read=show_data, **keys)
+    try:
+        analysis = analyse(source, q_matrix, on_read=show_data, **keys)
+    except InputError as error:
+        if 0 < 10 * _size(paths[0]) < _size(q_matrix) and Path(q_matrix).name in str(error):
+            raise InputError(f"{error} Are the files swapped? The Q-matrix comes last.") from None
+        raise
     written = analysis.save(out, formats)
     fit = analysis.fit
     parts = [*document.models(analysis), model_tables.prevalence({analysis.chosen: fit})]

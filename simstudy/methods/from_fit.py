@@ -167,8 +167,9 @@ def expand(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     except InputError as error:
         raise InputError(f"from_fit: {error}") from None
     if changes.keys() & {"n_occasions", "times"}:
-        times = changes.get("times") or [0] * changes.get("n_occasions", 0)
-        if len(times) != len(saved["times"]):
+        times = changes.get("times")
+        count = len(times) if isinstance(times, list | tuple) else changes.get("n_occasions")
+        if count != len(saved["times"]):
             saved = {key: saved[key] for key in saved.keys() - {"times", "items_given"}}
     items = changes.get("items")
     if isinstance(items, Mapping) and items.keys() & {"guess", "slip", "f", "d"}:

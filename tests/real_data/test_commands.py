@@ -96,6 +96,29 @@ def test_no_file_of_the_users_is_replaced(capsys):
     assert Path("a/notes.txt").exists() and not Path("a/attribute_parameters.csv").exists()
 
 
+def test_mistaken_arguments_are_named(capsys):
+    files = [str(ZHANG / "responses.csv"), str(ZHANG / "q.csv")]
+    assert main(["fit", *files[::-1]]) == 2
+    assert "swapped" in capsys.readouterr().err
+    assert main(["fit", *files, "q_matrix=other.csv"]) == 2
+    assert "q_matrix= is no option" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("key", ["times: 3", "n_occasions: two"])
+def test_a_bad_change_to_a_saved_fit_is_named(key, capsys):
+    assert main(["fit", str(ZHANG / "responses.csv"), str(ZHANG / "q.csv"), *QUICK, "out=a"]) == 0
+    Path("s.yaml").write_text(f"generate: {{from_fit: a, {key}}}\nfit: {{m: {{items: dina}}}}")
+    assert main(["run", "s.yaml"]) == 2
+    assert f"generate.{key.partition(':')[0]}" in capsys.readouterr().err
+
+
+def test_a_file_without_a_header_gives_covariates_by_number():
+    responses = reference.responses("zhang391")[reference.q_matrix("zhang391").index]
+    responses.assign(z=responses.index % 2).to_csv("responses.csv", index=False, header=False)
+    assert main(["fit", "responses.csv", str(ZHANG / "q.csv"), "covariates=14", *QUICK]) == 0
+    assert summary("runs/responses")["covariates"] == ["14"]
+
+
 def test_items_keep_the_headers_names_if_the_q_matrix_has_none():
     q_matrix = reference.q_matrix("zhang391")
     names = list("abcdefghijklm")

@@ -15,6 +15,7 @@ GROWTH_Q = reference.q_matrix("growth2")
 GROWTH_Y, GROWTH_Z = (values[:300] for values in reference.repeated("growth2"))
 ARMS = pd.DataFrame(
     {
+        "z": GROWTH_Z[:, 0],
         "year": GROWTH_Z[:, 0] + 7,
         "arm": np.resize(["b", "control", "a"], 300),
         "age": np.random.default_rng(0).normal(12, 1, 300),
@@ -93,7 +94,7 @@ def test_prevalence_over_time_has_the_errors_that_a_transition_model_reports():
         (["dino", "llm", "rrum"] * 7, "higher_order_2pl", ["arm", "age"]),
         ("acdm", "higher_order_rasch", []),
         ("dina", {"kind": "saturated", "hierarchy": [["A1", "A2"]]}, []),
-        ({"kind": "rdina", "covariates": ["year"]}, "independent", ["year"]),
+        ({"kind": "rdina", "covariates": ["z"]}, "independent", ["z"]),
         ("rdina", {"kind": "latent_growth", "fixed": {"covariate_on_growth": 0}}, ["year", "arm"]),
         ("rdina", {"kind": "latent_growth", "effects": "shared", "correlated": True}, []),
         ({"kind": "rdina", "growth": True}, "independent", []),
@@ -126,6 +127,8 @@ def test_one_occasion_is_scored_where_the_user_says():
     both = np.stack([np.full((5, 21), np.nan), GROWTH_Y[:5, 1]], axis=1)
     found = fit.score(GROWTH_Y[:5, 1], occasion="Post").mastery
     np.testing.assert_allclose(found, fit.score(both).mastery[1::2])
+    with pytest.raises(simstudy.InputError, match="Name them alike"):
+        fit.score(GROWTH_Y[:5], occasions=["post", "followup"])
 
 
 def test_a_study_has_the_fit_as_its_truth(fit, tmp_path):

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from simstudy.cdm.profiles import linked_attributes
 from simstudy.data import Dataset
 from simstudy.data.options import as_list
 from simstudy.errors import InputError
@@ -14,7 +13,6 @@ from simstudy.methods.options import checked, under
 
 HIGHER_ORDER = ("higher_order_rasch", "higher_order_1pl", "higher_order_2pl")
 GROWTH = ({"kind": "latent_growth", "effects": "shared"}, "latent_growth")
-MAX_QUICK = 15  # linked attributes × occasions, beyond which per-attribute effects take minutes
 
 
 class Candidate(NamedTuple):
@@ -53,9 +51,7 @@ def _usual(data: Dataset, repeated: bool) -> list[tuple[Any, list[str] | None]]:
     """Lin et al.'s models for a repeated test, else Zhang et al.'s. Covariates come first."""
     if repeated:
         choices: list[Any] = [None, []] if data.covariate_names else [None]
-        linked = max(map(len, linked_attributes(data.q_matrix)))
-        quick = linked == 1 or linked * data.responses.shape[1] <= MAX_QUICK
-        return list(product(GROWTH[: 1 + quick], choices))
+        return list(product(GROWTH, choices))
     plain: list[Any] = [(attributes, []) for attributes in ("saturated", *HIGHER_ORDER)]
     return [(HIGHER_ORDER[data.q_matrix.shape[1] > 1], None)] * bool(data.covariate_names) + plain
 

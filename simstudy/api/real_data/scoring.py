@@ -67,7 +67,9 @@ def _places(data: Dataset, occasions: list[Any], only: Any) -> list[int]:
     places = [place.get(tokens(str(name)), -1) for name in own]
     if -1 not in places:
         return places
-    if len(own) == len(occasions):  # as many under other names: they pair off in order
+    # As many under other names pair off in order, but "post" is never the fit's "pre".
+    clash = isinstance(own[0], str) and any(at not in (-1, t) for t, at in enumerate(places))
+    if len(own) == len(occasions) and not clash:
         return list(range(len(own)))
     advice = "Name them alike" if data.occasions else "Say which this is, as occasion=NAME"
     raise InputError(f"occasion: the saved fit has the occasions {listing(occasions)}. {advice}.")
