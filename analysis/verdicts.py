@@ -87,6 +87,8 @@ def exact(what: str, printed: str, value: float, slack: float = 0) -> Claim:
 
 def simulated(what: str, printed: str, ours: Ours, slack: float = 0) -> Claim:
     """A figure from the paper's own 100 replications."""
+    if ours.n < 3:  # two lie equally far from their mean, so their SD would seem to have no error
+        return Claim(what, printed, ours, OPEN, (TOO_FEW,))
     return _within(what, printed, ours, slack + ours.margin * math.sqrt(1 + ours.n / 100))
 
 

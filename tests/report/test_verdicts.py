@@ -47,3 +47,7 @@ def test_a_lead_too_small_to_print_is_a_tie():
 def test_an_outcome_that_we_never_see_differs_only_with_enough_replications():
     assert verdicts.seen_once("", Ours(0, 0, 5, is_rate=True)).verdict == OPEN
     assert verdicts.seen_once("", Ours(0, 0, 100, is_rate=True)).verdict == DIFFERS
+
+
+def test_two_replications_judge_no_simulated_figure():
+    assert verdicts.simulated("SD", ".015", Ours(0.012, 0.0, 2)).verdict == verdicts.OPEN
