@@ -56,24 +56,20 @@ def maximise(
     first: np.ndarray | None = None,
 ) -> Maximum:
     """The best maximum of `n_starts`, of which `first` is one if given."""
-    # Small samples have more local maxima, and there climbs are cheap.
-    affordable = 200_000 // (sample.n_rows * model.row_cost)
-    n_starts = n_starts or min(max(affordable, 6), 12)
+    n_starts = n_starts or min(max(_affordable(model, sample), 6), 12)
     with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
         x = _starts(model, sample, responses, rng, n_starts, prior_weight)
         if first is not None:
             x[0] = first
         ends = race(Ascent(model, sample, x, prior_weight, _working_precision(model)))
         best = _oriented(ends)
-        if n_starts > 1:
-            disagree = ends[0].value[0] - ends[-1].value[0] > SAME_MAXIMUM
-            count = max(affordable, n_starts // 10)
-            if count and (disagree or _thin(best)):
-                best = _shaken(best, rng, min(count, 3 * n_starts, 100))
+        disagree = ends[0].value[0] - ends[-1].value[0] > SAME_MAXIMUM
+        if n_starts > 1 and (disagree or _thin(best)):
+            count = max(_affordable(best.model, sample), n_starts // 10)
+            best = _shaken(best, rng, min(count, 3 * n_starts, 100)) if count else best
         best = _polished(best)
-    at_best = sum(
-        abs(end.value[0] - best.value[0]) < SAME_MAXIMUM - 1e-6 * best.value[0] for end in ends
-    )
+    near = SAME_MAXIMUM - 1e-6 * best.value[0]
+    at_best = sum(abs(end.value[0] - best.value[0]) < near for end in ends)
     converged, log_likelihood = best.converged()[0], float(best.log_likelihood[0])
     return Maximum(
         best.model,
@@ -85,6 +81,12 @@ def maximise(
         len(ends),
         max(1, int(at_best)),
     )
+
+
+def _affordable(model: Model, sample: Sample) -> int:
+    """How many climbs cost little. Small samples have more local maxima, and cheaper climbs."""
+    n_groups = sum(len(panel.sizes) for panel in sample.panels)
+    return 200_000 // (sample.n_rows * model.row_cost + n_groups * model.attributes.costs[1])
 
 
 def _starts(
@@ -164,8 +166,8 @@ def _shaken(best: Ascent, rng: np.random.Generator, count: int) -> Ascent:
     proportion to each standard error draws those afresh and leaves the rest in place.
     """
     for _ in range(2):
-        errors = np.sqrt(best.metric.diagonal)
-        noise = rng.standard_normal((count, best.model.size)) * np.minimum(10 * errors, 1)
+        sizes = np.minimum(10 * best.metric.errors(), 1)
+        noise = rng.standard_normal((count, best.model.size)) * sizes
         again = _oriented(race(_ascent(best, best.x + noise), MAX_SHAKEN_STEPS, rounds=()))
         if not again.value[0] > best.value[0] + SAME_MAXIMUM / 5:
             break

@@ -85,6 +85,13 @@ class Metric:
             root[places[:, :, None], places[:, None, :]] = np.linalg.cholesky(inverse[0])
         return root
 
+    def errors(self) -> np.ndarray:
+        """The first member's standard error of each parameter when the others are held fixed."""
+        variances = self.diagonal[0].copy()
+        for (start, stop), inverse in self.blocks.items():
+            variances[start:stop] = 1 / np.linalg.inv(inverse[0]).diagonal(0, 1, 2).ravel()
+        return np.sqrt(np.abs(variances))
+
     def square(self, member: int, where: slice, vector: int, width: int) -> np.ndarray:
         """The (width, width) part for one vector of a `Limits`."""
         if (where.start, where.stop) in self.blocks:
