@@ -90,7 +90,7 @@ def _answer(target: Target, finding: Finding) -> str:
     if finding.verdict in ("above max", "below min"):
         above = finding.verdict == "above max"
         point = finding.points[target.max if above else target.min]
-        seen = f"the {target.quantity} is {point.mean:.3f} (Monte Carlo SE {point.mcse:.3f})"
+        seen = f"the {target.quantity} is {point.mean:.3f} over {point.counted:,} replications"
         place = f"{target.vary} = {point.size:,}, where {seen}"
         if not above:
             return f"reached already at {place}. Lower min to go on."
