@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import reference
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import simstudy
+from simstudy.cdm.inference import Inference
 from simstudy.methods import from_fit
 from simstudy.methods.checking import check_estimator, check_generator
 
@@ -64,6 +66,20 @@ def test_derived_standard_errors_agree_with_the_parameters(fit):
     effect = general.parameters.set_index("parameter").loc[f"delta[item2,{Q.columns[2]}]"]
     found = general.items.loc["item2", ["discrimination", "discrimination_se"]]
     assert found.tolist() == pytest.approx([effect["estimate"], effect["se"]], rel=1e-4)
+
+
+def test_derived_standard_errors_use_one_thread(monkeypatch):
+    """On a busy machine, threads that wait for each other take many times as long."""
+    threads, original = set(), Inference.standard_errors
+
+    def counting(*arguments):
+        threads.update(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+        return original(*arguments)
+
+    monkeypatch.setattr(Inference, "standard_errors", counting)
+    with threadpool_limits(2):
+        assert simstudy.fit(Y, Q, starts=1).prevalence["se"].notna().all()
+    assert 1 in threads
 
 
 def test_prevalence_by_occasion_and_group():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.cdm import implied
+from simstudy.cdm.estimation import one_thread
 from simstudy.cdm.fitted import Fitted
 from simstudy.cdm.inference import Kind
 from simstudy.cdm.posteriors import classification_quality
@@ -24,7 +25,8 @@ def parameters(fitted: Fitted, kind: Kind) -> pd.DataFrame:
 
 def _errors(fitted: Fitted, jacobian: np.ndarray, kind: Kind) -> np.ndarray:
     """For derivatives (..., parameters)."""
-    flat = fitted.inference.standard_errors(jacobian.reshape(-1, jacobian.shape[-1]), kind)
+    with one_thread():
+        flat = fitted.inference.standard_errors(jacobian.reshape(-1, jacobian.shape[-1]), kind)
     return flat.reshape(jacobian.shape[:-1])
 
 
@@ -85,9 +87,12 @@ def _shares(
     errors = np.full((2, *values.shape), np.nan)
     if not fitted.inference.unavailable:
         slopes = np.zeros((model.size, *values.shape))
-        slopes[model.items.size :] = implied.by_attribute_parameters(
-            model, x, lambda x: implied.occasion_shares(model, x, covariates, few=True) @ weights
-        )
+        with one_thread():
+            slopes[model.items.size :] = implied.by_attribute_parameters(
+                model,
+                x,
+                lambda x: implied.occasion_shares(model, x, covariates, few=True) @ weights,
+            )
         both = np.array([slopes, slopes - slopes[:, :1]])
         errors = _errors(fitted, np.moveaxis(both, 1, -1), kind)
     return {"value": values, "se": errors[0], "change": values - values[0], "change_se": errors[1]}
