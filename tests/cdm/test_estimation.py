@@ -157,6 +157,14 @@ def test_the_prior_is_on_the_plain_parameters_with_a_dummy_and_unit_steps():
     assert attributes.log_prior(x)[0] == pytest.approx(-(x**2).sum(axis=1) / 50)
 
 
+@pytest.mark.parametrize("method", ["ml", "pm"])
+@pytest.mark.parametrize("items", ["acdm", "rrum"])
+def test_additive_items_converge_near_probabilities_of_0_and_1(items, method):
+    data = small(1000, q_matrix=Q * 3, items={"kind": "dino", "guess": 0.01, "slip": 0.01})
+    maximum = fit(data, items=items, method=method, starts=1).maximum
+    assert maximum.converged and maximum.n_steps < 300
+
+
 def test_pc_and_lambda_by_hand():
     found = fit(small(), items="dina", starts=1).classification._replace(
         mastery=np.array([[[0.9]], [[0.8]], [[0.3]], [[0.6]]]),

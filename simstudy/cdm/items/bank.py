@@ -19,7 +19,8 @@ from simstudy.cdm.setting import Setting
 from simstudy.errors import InputError
 
 MAX_ATTRIBUTES_PER_ITEM = 10
-MOST_INFORMATION = 50.0  # per response; uncapped, a probability at 0 or 1 could never leave
+# Of one response. Uncapped, a probability at 0 or 1 could never leave.
+MOST_EXPECTED, MOST_OBSERVED = 50.0, 1e4
 
 
 class Family(NamedTuple):
@@ -90,12 +91,18 @@ class ItemBank:
         return np.concatenate([by_predictor[:, : self.n_angles], *flat], axis=1)
 
     def information(
-        self, total: np.ndarray, slope: np.ndarray, variance: np.ndarray
+        self, correct: np.ndarray, total: np.ndarray, right: np.ndarray, slope: np.ndarray
     ) -> list[np.ndarray]:
-        """Complete-data information, from the expected number of responses in each group."""
+        """Complete-data information, from each group's expected counts and its probability.
+
+        Near 0 and 1 a few contrary responses make the likelihood far steeper than expected.
+        """
         pieces = [4 * total[:, : self.n_angles] + 0.1]
         if self.linear:
-            weight = (total + 0.025) * np.minimum(slope * slope / variance, MOST_INFORMATION)
+            squares, wrong, size = slope * slope, 1 - right, total + 0.025
+            expected = size * np.minimum(squares / (right * wrong), MOST_EXPECTED)
+            observed = squares * (correct / right**2 + (total - correct) / wrong**2)
+            weight = np.maximum(expected, np.minimum(observed, MOST_OBSERVED * size))
             for f in self.linear:
                 pieces.append((f.by_item(weight)[:, :, None] * f.form.design.T) @ f.form.design)
         return pieces

@@ -107,13 +107,12 @@ class ItemLikelihood:
             extra_correct = extra * self.sample.proportion_correct[item_of]
             log_prior = np.log(self.right / self.wrong) @ extra_correct + np.log(self.wrong) @ extra
             correct, total = correct + extra_correct, total + extra
-        variance = self.right * self.wrong
-        gradient = self.bank.chain((correct - total * self.right) * self.slope / variance)
-        information = self.bank.information(total, self.slope, variance) if informed else []
-        return Climb(log_prior, gradient, information)
+        gradient = self.chained(correct - total * self.right)
+        pieces = self.bank.information(correct, total, self.right, self.slope) if informed else []
+        return Climb(log_prior, gradient, pieces)
 
     def chained(self, by_residual: np.ndarray) -> np.ndarray:
-        """(any, groups) sums of right − expected -> gradients (any, size), for a batch of one."""
+        """(any, groups) sums of right − expected -> gradients (any, size)."""
         return self.bank.chain(by_residual * (self.slope / (self.right * self.wrong)))
 
     def scores(self, posterior: np.ndarray) -> np.ndarray:
