@@ -95,6 +95,8 @@ def checked(values: Mapping[str, Any]) -> ClusterSettings:
     kind = str(values.get("kind"))
     if kind not in _KINDS:
         raise unknown("cluster.kind", kind, _KINDS)
+    if "partition" in values:
+        raise InputError("cluster.partition: give a Slurm partition as cluster.queue.")
     for key in values.keys() - _KINDS[kind].model_fields.keys():
         for other in ("slurm", "dask"):
             if key in _KINDS[other].model_fields:

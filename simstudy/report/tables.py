@@ -43,7 +43,9 @@ class Tables:
         if options.blocks and len(found.blocks):
             check_names("block", options.blocks, list(found.blocks["block"].unique()))
 
-    def recovery(self, measures: Sequence[str] = RECOVERY) -> list[Table]:
+    def recovery(
+        self, measures: Sequence[str] = RECOVERY, notes: Sequence[str] = ()
+    ) -> list[Table]:
         by = self.options.by
         tidy = self.estimated(by)
         if by == "parameter":
@@ -51,8 +53,14 @@ class Tables:
         chosen = self._chosen(glossary.RECOVERY, measures)
         if not self.options.measures or {"mean", "rejection"}.isdisjoint(chosen):
             tidy = tidy[tidy["bias_n"] > 0]
-        notes = [_LEGEND] if self.brief and "percent_bias" in chosen else []
-        notes += self._pairings(tidy) + self._other_blocks() + self._empty_cells()
+        legend = [_LEGEND] if self.brief and "percent_bias" in chosen else []
+        notes = [
+            *legend,
+            *notes,
+            *self._pairings(tidy),
+            *self._other_blocks(),
+            *self._empty_cells(),
+        ]
         return self._table(tidy, chosen, [by], "recovery", f"Recovery by {by}", notes)
 
     def inference(self) -> list[Table]:
@@ -180,7 +188,8 @@ class Tables:
     def for_terminal(self) -> list[Table]:
         recovery = self.recovery((*RECOVERY, "coverage"))
         if not all(map(terminal.fits, recovery)):
-            recovery = self.recovery()
+            narrow = self.recovery(notes=["Coverage is in recovery.csv."])
+            recovery = narrow if all(map(terminal.fits, narrow)) else recovery
         return [
             *recovery,
             *self.robust(),
