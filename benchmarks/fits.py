@@ -112,7 +112,7 @@ def other_work(peers):
     def row(name, theirs, seconds, log_likelihood, target=10):
         ratio, lead = against(theirs, seconds, log_likelihood)
         verdict = table.verdict(ratio >= target and not lead < -SLACK) if theirs else "no peer"
-        cells = f"{1e3 * seconds:.1f}", f"{ratio:.0f}", f"{lead:+.2f}".replace("+nan", "")
+        cells = f"{1e3 * seconds:.1f}", f"{ratio:.1f}", f"{lead:+.2f}".replace("+nan", "")
         table.row(name, *peer_cells(theirs), *cells, target, verdict)
 
     for case, data in cases("acdm", "llm", "rrum"):
@@ -123,11 +123,12 @@ def other_work(peers):
         seconds, fit = timed(partial(simstudy.fit, *data, items=monotone, starts=1))
         theirs = peers(*data, "gdina", "saturated", monotone=True)
         row(f"{name}, monotone gdina", theirs, seconds, fit.log_likelihood)
-    data = arrays("gdina30")
-    fresh = partial(simstudy.fit, *data, starts=1, information="outer_product")  # as GDINA's
-    for step, work in AFTER_FIT.items():
-        seconds = timed(work, lambda: [fresh()])[0]
-        row(f"gdina30, {step}", peers(*data, "gdina", "saturated", step=step), seconds, np.nan)
+    for name in ("zhang391", "gdina30"):
+        data = arrays(name)
+        fresh = partial(simstudy.fit, *data, starts=1, information="outer_product")  # as GDINA's
+        for step, work in AFTER_FIT.items():
+            seconds = timed(work, lambda fresh=fresh: [fresh()])[0]
+            row(f"{name}, {step}", peers(*data, "gdina", "saturated", step=step), seconds, np.nan)
     (responses, q_matrix), fit_study = growth_study("growth2")
     stacked = np.kron(np.eye(2), q_matrix)
     theirs = peers(responses.reshape(-1, len(stacked)), stacked, "dina", "saturated")
