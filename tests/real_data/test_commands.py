@@ -127,3 +127,18 @@ def test_items_keep_the_headers_names_if_the_q_matrix_has_none():
     q_matrix.to_csv("q.csv", index=False, header=False)
     assert main(["fit", "responses.csv", "q.csv", *QUICK, "out=a"]) == 0
     assert pd.read_csv("a/q_wald.csv")["item"].tolist() == [f"task_{n}" for n in names]
+
+
+def test_an_effect_per_day_keeps_its_digits(capsys):
+    assert main(["example"]) == 0
+    files = [f"example/{name}" for name in ("pretest.xlsx", "posttest.xlsx", "q.csv")]
+    assert main(["fit", *files, "times=0,840", "attributes=latent_growth", "formats=[]"]) == 0
+    assert re.search(r"growth\[add\] +0\.00[1-9]\d\d +0\.000[1-9]\d ", capsys.readouterr().out)
+
+
+def test_the_readmes_python():
+    for name in ("responses.csv", "q.csv"):
+        Path(name).write_bytes((ZHANG / name).read_bytes())
+    code = re.findall(r"```python\n(.*?)```", (MANUAL.parents[1] / "README.md").read_text(), re.S)
+    exec(code[0].replace("replications=20", "replications=1, cluster='serial'"), names := {})
+    assert names["fit"].mastery.shape == (391, 4) and Path("runs/lgcdm_study2/report").is_dir()

@@ -15,6 +15,12 @@ def with_errors(values: Iterable[float], errors: Iterable[float], digits: int = 
     return [Number(value, error, digits) for value, error in zip(values, errors, strict=True)]
 
 
+def as_precise_as(values: Iterable[float], errors: pd.Series) -> list[Number]:
+    """Three decimals, or enough for two digits of the error, as an effect per day or euro needs."""
+    decimals = np.fmax(3, 1 - np.floor(np.log10(errors.where(errors > 0))))
+    return [Number(v, digits=int(d)) for v, d in zip(values, decimals, strict=True)]
+
+
 def p_value(value: float) -> str:
     return "–" if np.isnan(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
 

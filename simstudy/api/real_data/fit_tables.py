@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from simstudy.api.fitting import Fit
-from simstudy.api.real_data.cells import SE_NOTE, p_value, spread, with_errors
+from simstudy.api.real_data.cells import SE_NOTE, as_precise_as, p_value, spread, with_errors
 from simstudy.api.real_data.validation import QValidation
 from simstudy.report.document import Number, Table
 
@@ -86,7 +86,8 @@ def effects(fit: Fit) -> list[Table]:
         low=estimate - Z * se, high=estimate + Z * se, p=2 * ndtr(-abs(estimate / se))
     )
     heads = {"estimate": "Estimate", "se": "SE", "low": "95% lower", "high": "95% upper", "p": "p"}
-    frame = tidy.assign(p=tidy["p"].map(p_value)).set_index("parameter")[list(heads)]
+    cells = {name: as_precise_as(tidy[name], se) for name in ("estimate", "se", "low", "high")}
+    frame = tidy.assign(**cells, p=tidy["p"].map(p_value)).set_index("parameter")[list(heads)]
     notes = [text for block, text in _MEANINGS.items() if tidy["block"].eq(block).any()]
     frame = frame.rename(columns=heads).rename_axis("Parameter")
     return [Table("effects", "Growth and covariate effects", frame, notes, data=tidy)]
