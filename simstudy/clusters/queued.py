@@ -43,6 +43,7 @@ class Queued(OnDask):
             raise InputError("cluster.array: a job array is started with `simstudy submit`.")
         self.settings, self.kind, self.size = settings, settings.kind, settings.workers
         self._jobs: dict[str, _Job] = {}
+        self._arrivals: set[str] = set()
         self._n_submitted = self._false_starts = self._futile = 0
         self._trouble = ""  # why no job is submitted just now
         self._next_look = self._next_submission = 0.0
@@ -58,6 +59,7 @@ class Queued(OnDask):
 
     def _connect(self, study: Study, n_fits: int) -> Any:
         client = self._serve(own_address(self.settings.interface), {})
+        _record_arrivals(self.scheduler, self._arrivals)
         self._keys = self._folder.private_folder("keys")
         self._cleanup.callback(shutil.rmtree, self._keys, ignore_errors=True)
         self._cleanup.callback(self._cancel_all)
@@ -82,15 +84,17 @@ class Queued(OnDask):
         return results
 
     def watch(self, n_fits: int) -> str:
-        now, names = time.monotonic(), set(self.scheduler.aliases.copy())
+        # In this order, or a worker that joins just now would count as lost.
+        arrivals, names = self._arrivals.copy(), set(self.scheduler.aliases.copy())
+        now = time.monotonic()
         working = {job for job, entry in self._jobs.items() if entry.name in names}
         if self.slots != len(working) * self.settings.cores:
             self.slots = len(working) * self.settings.cores
             self._last_change = now
             self._next_look = min(self._next_look, now + 1)
-        for job in working:
-            if not self._jobs[job].joined:
-                self._jobs[job].joined, self._false_starts = True, 0
+        for entry in self._jobs.values():
+            if not entry.joined and entry.name in arrivals:
+                entry.joined, self._false_starts = True, 0
         if lost := [j for j, entry in self._jobs.items() if entry.joined and j not in working]:
             self._lose(lost)
         if working:
@@ -173,6 +177,17 @@ class Queued(OnDask):
 
     def _pause(self, reason: str, now: float) -> None:
         self._trouble, self._next_submission = reason, now + 60
+
+
+def _record_arrivals(scheduler: Any, names: set[str]) -> None:
+    """A worker may join and die between two looks, and has then not failed to start."""
+    from distributed import SchedulerPlugin
+
+    class Arrivals(SchedulerPlugin):
+        def add_worker(self, scheduler: Any, worker: str) -> None:
+            names.add(scheduler.workers[worker].name)
+
+    scheduler.add_plugin(Arrivals())
 
 
 def own_address(interface: str | None) -> str:

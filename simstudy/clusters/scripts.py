@@ -96,9 +96,10 @@ def log_tail(logs: Path, job: str, lines: int = 20) -> str:
     """The end of a job's log."""
     pattern = rf"\D{re.escape(job.removesuffix('[]'))}\D"
     files = [f for f in logs.glob("*") if f.suffix != ".sh" and re.search(pattern, f" {f.name} ")]
-    files = [file for file in files if file.stat().st_size]
     if not files:
         return f"It left no log in {logs}. Can the compute nodes write there?"
+    if not (files := [file for file in files if file.stat().st_size]):
+        return f"Its log in {logs} is empty, as that of a killed job often is."
     newest = max(files, key=lambda f: (f.suffix == ".err", f.suffix != ".log", f.stat().st_mtime))
     with newest.open("rb") as file:
         file.seek(max(0, newest.stat().st_size - 8000))

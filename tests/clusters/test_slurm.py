@@ -2,6 +2,7 @@
 
 import stat
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -109,7 +110,10 @@ def test_jobs_that_die_at_start_show_their_log():
     assert "/absent/python" in str(simstudy.status(OUT))
 
 
-def test_jobs_that_never_give_a_result_are_not_replaced_for_ever(monkeypatch):
+@pytest.mark.parametrize("delay", [0, 2])  # with a delay, jobs come and go between two looks
+def test_jobs_that_never_give_a_result_are_not_replaced_for_ever(monkeypatch, delay):
+    watch = queued.Queued.watch
+    monkeypatch.setattr(queued.Queued, "watch", lambda *a: (watch(*a), time.sleep(delay))[0])
     monkeypatch.setattr(queued, "FUTILE_JOBS", 0)
     fatal = {"mean": {"_target_": "toy.troubled", "trouble": "kill_worker", "above": -9}}
     with pytest.raises(simstudy.RunError, match="4 worker jobs in a row ended with no result"):
