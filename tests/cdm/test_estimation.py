@@ -144,10 +144,9 @@ def test_origins_and_units_do_not_move_the_posterior_mode(attributes, n_occasion
         options = {"items": "dina", "attributes": attributes, "method": "pm", "starts": 1}
         return fit(moved, times=[step * t for t in range(n_occasions)], **options).maximum
 
+    plain = reached().log_likelihood
     for change in {"origin": 2010}, {"unit": 0.01}, {"step": 365}, {"step": 0.05}:
-        assert reached(**change).log_likelihood == pytest.approx(
-            reached().log_likelihood, abs=0.005
-        )
+        assert reached(**change).log_likelihood == pytest.approx(plain, abs=0.005)
 
 
 def test_the_prior_is_on_the_plain_parameters_with_a_dummy_and_unit_steps():

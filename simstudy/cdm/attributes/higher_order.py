@@ -31,8 +31,10 @@ class _HigherOrder(LogitAttributes):
         intercepts = values[..., :1] - effects @ self.centre[:, None]
         return np.concatenate([intercepts, values[..., 1:2], effects], axis=-1)
 
-    def prior_origin(self) -> np.ndarray:
-        return np.zeros_like(self.centre)  # the vector is centred already
+    def prior_scale(self) -> np.ndarray:
+        scale = super().prior_scale()
+        scale[0] = 0  # the vector is centred already
+        return scale
 
     def parameters(self, values: Values) -> np.ndarray:
         x = super().parameters(values)

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from simstudy.cdm import quadrature
-from simstudy.cdm.attributes.base import AttributeModel, Prior
+from simstudy.cdm.attributes.base import PRIOR_VARIANCE, AttributeModel, Prior
 from simstudy.cdm.attributes.logit_prior import Grid, LogitPrior
 from simstudy.cdm.geometry import Limits
 from simstudy.cdm.links import Precision, noisy_logistic
@@ -57,6 +57,7 @@ class LogitAttributes(AttributeModel):
         self.on_effect = np.array(on_effect, dtype=float).reshape(len(terms), n_effects)
         self.covariate_of = np.array([-1 if t.covariate is None else t.covariate for t in terms])
         self.loads = np.array([term.effect is not None for term in terms])
+        self.timed = np.array([term.timed for term in terms])
         # The size of each coefficient that moves a logit by about 1.
         spread = np.append(setting.covariates.std(axis=0), 1)[self.covariate_of]
         self.units = 1 / np.maximum(spread * np.abs(self.by_time).max(axis=1), 1e-12)
@@ -158,35 +159,37 @@ class LogitAttributes(AttributeModel):
             dtype,
         )
 
-    def prior_origin(self) -> np.ndarray:
-        """The covariate values at which the posterior mode's prior takes the other terms."""
-        return _standard(self.setting.covariates)[0]
+    def prior_scale(self) -> np.ndarray:
+        """(2, covariates): the origins and units in which the posterior mode's prior counts."""
+        return _standard(self.setting.covariates)
 
     @cached_property
     def _standardiser(self) -> tuple[np.ndarray, np.ndarray]:
         """The matrix and offset that take x to standard covariates and unit steps of time."""
         values = self.values(np.eye(self.size + 1, self.size))
-        origin = self.features(self.prior_origin()[None])[0]
+        origin, scales = self.features(self.prior_scale())
         for terms in self._fixed_effects():
             values[..., terms[0]] = values[..., terms] @ origin[terms]
-        scales = np.append(_standard(self.setting.covariates)[1], 1)[self.covariate_of]
-        per_time = np.array([term.timed for term in self.terms]) & (~self.loads | self.bounded())
-        if per_time.any():
+        if (per_time := self.timed & (~self.loads | self.bounded())).any():
             scales[per_time] *= np.diff(self.times).mean()
         images = self._packed(values * scales)
         return images[:-1] - images[-1], images[-1]
 
+    @cached_property
+    def _prior_information(self) -> np.ndarray:
+        matrix = self._standardiser[0]
+        return matrix / PRIOR_VARIANCE @ matrix.T
+
     def _fixed_effects(self) -> list[np.ndarray]:
         """The terms of the level and those of the growth, each followed by its covariates'."""
-        timed = np.array([term.timed for term in self.terms])
-        parts = ~self.loads & ~timed, ~self.loads & timed
+        parts = ~self.loads & ~self.timed, ~self.loads & self.timed
         return [np.flatnonzero(part) for part in parts if part.any()]
 
     def log_prior(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The same whatever the covariates' origins and units, and the unit of time."""
         matrix, offset = self._standardiser
-        value, gradient, information = super().log_prior(x @ matrix + offset)
-        return value, gradient @ matrix.T, (matrix * information[:, None, None]) @ matrix.T
+        value, gradient, _ = super().log_prior(x @ matrix + offset)
+        return value, gradient @ matrix.T, self._prior_information[None, None]
 
     def starts(self, rng: np.random.Generator, count: int) -> np.ndarray:
         starts = np.tile(self._first_start, (count, 1))
@@ -284,14 +287,11 @@ def covariate_terms(
     return [Term(block, status, 0.0, z, timed) for z in range(len(setting.covariate_names))]
 
 
-def _standard(covariates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _standard(covariates: np.ndarray) -> np.ndarray:
     """The origins and units that make a two-valued covariate 0 or 1, and any other a z-score."""
     low, high = covariates.min(axis=0), covariates.max(axis=0)
     binary = ((covariates == low) | (covariates == high)).all(axis=0)
-    return (
-        np.where(binary, low, covariates.mean(axis=0)),
-        np.where(binary, high - low, covariates.std(axis=0)),
-    )
+    return np.where(binary, [low, high - low], [covariates.mean(axis=0), covariates.std(axis=0)])
 
 
 def _padded(sets: list[np.ndarray]) -> np.ndarray:
