@@ -11,11 +11,10 @@ from simstudy.clusters.settings import QueueSettings
 from simstudy.clusters.unconnected import Unconnected
 from simstudy.config.checking import Request
 from simstudy.config.composing import Source
-from simstudy.report.ademp import counted
 from simstudy.study.batches import Batch, Results, Unit
 from simstudy.study.design import Study
 from simstudy.study.preparing import superseded
-from simstudy.study.progress import duration
+from simstudy.study.progress import counted, duration
 from simstudy.study.schedule import missing
 from simstudy.study.store import WORK, Store, Stored
 

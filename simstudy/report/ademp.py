@@ -12,12 +12,9 @@ from simstudy.report.numbers import as_text
 from simstudy.report.summaries import Summaries
 from simstudy.report.tables import STARTS, pairings
 from simstudy.study.folder import RunFolder
+from simstudy.study.progress import counted
 
 MAX_VALUES = 12  # of a list, or of a setting that varies
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def progress(folder: RunFolder, fits: pa.Table) -> str:
