@@ -1,6 +1,6 @@
 """The errors that the command line reports without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -15,6 +15,12 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     hint = f" Did you mean '{near[0]}'?" if near else ""
     listed = ", ".join(choices) or "none"
     return InputError(f"unknown {what} '{name}'.{hint} Choose from: {listed}.")
+
+
+def check_names(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise unknown(what, name, known)
 
 
 class RunError(RuntimeError):

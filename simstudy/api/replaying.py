@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from simstudy.clusters.base import borrowed_process
 from simstudy.config.composing import Config
 from simstudy.config.steps import BUILT_IN, Steps, targets
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, check_names, unknown
 from simstudy.study.batches import tables
 from simstudy.study.code import PASSED, installed
 from simstudy.study.contracts import Truth
@@ -59,8 +59,7 @@ def replay(
         raise InputError(f"replication: give a whole number from 1, not {replication!r}.")
     if models is not None:
         models = [models] if isinstance(models, str) else list(models)
-        for model in set(models) - record["fit"].keys():
-            raise unknown("model", model, record["fit"])
+        check_names("model", models, record["fit"])
         record["fit"] = {model: record["fit"][model] for model in models}
     steps, edited = _snapshot(folder, record, functions)
     rebuilt = Condition(

@@ -45,7 +45,8 @@ def main(arguments: list[str]) -> None:
     from simstudy.api.analysing import analyse
     from simstudy.api.real_data import document, files, fit_tables, model_tables
     from simstudy.data.options import as_list
-    from simstudy.report.writers import check_formats, terminal
+    from simstudy.report.options import check_formats
+    from simstudy.report.writers import terminal
 
     *responses, q_matrix = paths
     out = keys.pop("out", None) or files.new_folder(Path(paths[0]).stem)

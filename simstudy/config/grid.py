@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, check_names
 from simstudy.study.columns import RESERVED
 from simstudy.study.design import canonical
 
@@ -66,8 +66,7 @@ class Grid:
             raise InputError(f"grid: {size:,} cells; the limit is {MAX_CELLS:,}. Split the study.")
 
     def _rule(self, rule: dict[str, Any]) -> dict[str, set[str]]:
-        for factor in rule.keys() - self._levels.keys():
-            raise unknown("factor in exclude", factor, self._levels)
+        check_names("factor in exclude", rule, self._levels)
         return {
             factor: {label(level) for level in (levels if isinstance(levels, list) else [levels])}
             for factor, levels in rule.items()
@@ -80,8 +79,7 @@ class Grid:
                 known = [level.label for level in self._levels[factor]]
                 if also_known.get(factor):
                     known += [level.label for level in _factor(factor, also_known[factor])[1]]
-                for text in labels.difference(known):
-                    raise unknown(f"level of {factor} in exclude", text, dict.fromkeys(known))
+                check_names(f"level of {factor} in exclude", labels, dict.fromkeys(known))
 
     def exclusions(self) -> list[dict[str, list[Any]]]:
         """The rules that apply to this grid, without the levels that it lacks."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from simstudy.config.files import merged, options
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, check_names, unknown
 
 _ARGUMENT = re.compile(r"(?P<sign>~|\+{0,2})(?P<key>\w[\w.\-/]*)(=(?P<value>.*))?", re.DOTALL)
 _VERBATIM = ("out", "name", "description", "study", "cluster.walltime", "cluster.driver_walltime")
@@ -119,7 +119,5 @@ def _levels(override: Override, current: Any) -> Any:
     if not isinstance(current, dict) or isinstance(value, dict):
         return merged(current, value)
     names = [str(name) for name in (value if isinstance(value, list) else [value])]
-    for name in names:
-        if name not in current:
-            raise unknown(f"level of {override.key}", name, current)
+    check_names(f"level of {override.key}", names, current)
     return {name: current[name] for name in names}

@@ -20,7 +20,7 @@ from simstudy.data.q_matrix import read_q_matrix
 from simstudy.data.scoring import Scorer, canonical, names_a_file
 from simstudy.data.sheets import Sheet, as_text, from_frame, numbers, read_sheet
 from simstudy.data.table import Table, split_header
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, check_names
 
 MAX_OCCASIONS = 50
 Source: TypeAlias = str | Path | pd.DataFrame
@@ -39,9 +39,7 @@ def read_responses(
     one per occasion. `covariates` are column names, a DataFrame or an array. `levels` are the
     categories of text covariates, the baseline first.
     """
-    for name in options:
-        if name not in READ_OPTIONS:
-            raise unknown("option", name, READ_OPTIONS)
+    check_names("option", options, READ_OPTIONS)
     settings = ReadOptions(**options)
     sources = _sources(responses, settings)
     dataset = _read(responses, sources, q_matrix, covariates, levels, settings)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, check_names
 
 FORMATS = {  # and the module of `writers` for each
     "csv": "delimited",
@@ -35,9 +35,7 @@ class Options:
     @classmethod
     def parse(cls, keys: Mapping[str, Any]) -> "Options":
         defaults = {field.name: field.default for field in fields(cls)}
-        for key in keys:
-            if key not in defaults:
-                raise unknown("report key", key, defaults)
+        check_names("report key", keys, defaults)
         options = cls(**{key: _value(key, value, defaults[key]) for key, value in keys.items()})
         if options.by not in ("block", "parameter"):
             raise InputError(f"by must be block or parameter, not '{options.by}'.")
@@ -45,7 +43,7 @@ class Options:
             raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {options.level}.")
         if both := set(options.rows) & set(options.columns):
             raise InputError(f"'{min(both)}' is in both rows and columns. Keep it in one of them.")
-        check_names("format", options.formats, FORMATS)
+        check_formats(options.formats)
         return options
 
     def check(
@@ -58,10 +56,8 @@ class Options:
         check_names("condition", [self.condition] if self.condition else [], conditions)
 
 
-def check_names(what: str, names: Iterable[str], known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise unknown(what, name, known)
+def check_formats(formats: Iterable[str]) -> None:
+    check_names("format", formats, FORMATS)
 
 
 def _value(key: str, value: Any, default: Any) -> Any:

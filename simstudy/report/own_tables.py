@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from simstudy.errors import InputError
+from simstudy.errors import InputError, check_names
 from simstudy.report import glossary
 from simstudy.report.document import Table
 from simstudy.report.layout import MEASURE, Layout, arrange
-from simstudy.report.options import check_names
 from simstudy.report.summaries import Summaries
 from simstudy.report.tables import entries
 

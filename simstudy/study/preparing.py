@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, check_names
 from simstudy.study.changes import Cell, outdated
 from simstudy.study.columns import TABLES
 from simstudy.study.design import Study
@@ -45,8 +45,7 @@ def superseded(path: Path, study: Study, stored: Stored, redo: Collection[str]) 
     """The stored cells that the study replaces. Changes nothing."""
     models = [model for c in study.conditions.values() for model in c.fit]
     models += [model for _, model in stored.done]
-    for model in set(redo) - {"all", *models}:
-        raise unknown("model in redo", model, dict.fromkeys(["all", *models]))
+    check_names("model in redo", redo, dict.fromkeys(["all", *models]))
     cells = {cell for cell, done in stored.done.items() if done}
     redone = {cell for cell in cells if "all" in redo or cell[1] in redo}
     if cells == redone:

@@ -7,14 +7,10 @@ from pathlib import Path
 
 from simstudy.errors import InputError
 from simstudy.report.document import Document, Figure
-from simstudy.report.options import FORMATS, check_names
+from simstudy.report.options import FORMATS, check_formats
 from simstudy.report.style import render
 
 _WITHOUT_FIGURES = {"csv", "xlsx"}
-
-
-def check_formats(formats: Collection[str]) -> None:
-    check_names("format", formats, FORMATS)
 
 
 def write(
