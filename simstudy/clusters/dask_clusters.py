@@ -98,8 +98,11 @@ class DaskCluster(Cluster):
         return self._cleanup.enter_context(Client(cluster, set_as_default=False))
 
     def submit(self, batch: Batch) -> Future[BatchResults]:
-        executor = self.client.get_executor(pure=False)
-        return executor.submit(supervisor.run_batch, self._id, pickle.dumps(batch))
+        import asyncio
+
+        # Dask's own executor never ends a future whose task fails while its result is fetched.
+        task = self.client.submit(supervisor.run_batch, self._id, pickle.dumps(batch), pure=False)
+        return asyncio.run_coroutine_threadsafe(_fetched(task), self.client.loop.asyncio_loop)
 
     def result(self, future: Future[BatchResults]) -> BatchResults:
         from distributed import KilledWorker
@@ -110,6 +113,13 @@ class DaskCluster(Cluster):
             raise WorkersLost from None
         except (CancelledError, OSError) as error:
             raise RunError(f"lost the Dask scheduler or its work: {error!r}.") from error
+
+
+async def _fetched(task: Any) -> BatchResults:
+    try:
+        return await task
+    finally:
+        task.release()  # which also withdraws a task that is no longer wanted
 
 
 def usable_cores() -> int:

@@ -1,20 +1,24 @@
 """Real worker processes: on this machine, and on a Dask cluster that the user has."""
 
+import operator
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
 
 import dask
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
 from toy_study import DINA, assert_same_rows, command, n_stored, rows, run, troubled, wait_for
 
 import simstudy
-from simstudy.clusters.dask_clusters import DASK_CONFIG, DaskCluster
+from simstudy.clusters import supervisor
+from simstudy.clusters.dask_clusters import DASK_CONFIG, DaskCluster, ExistingCluster
+from simstudy.study.driver import WorkersLost
 
 pytestmark = pytest.mark.usefixtures("no_summaries")
 ABOVE = 2.5  # one of the toy study's data sets starts above this
@@ -29,8 +33,13 @@ def local():
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
+    config = {
+        "distributed.scheduler.allowed-failures": 0,
+        # Or Dask gives up a killed worker that a busy machine takes 15 s to start again.
+        "distributed.deploy.lost-worker-timeout": "1h",
+    }
     with (
-        dask.config.set(DASK_CONFIG | {"distributed.scheduler.allowed-failures": 0}),
+        dask.config.set(DASK_CONFIG | config),
         LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -128,6 +137,24 @@ def test_an_existing_cluster_by_client_and_by_address(client):
     run(study=DINA, cluster={"kind": "dask", "address": client.scheduler.address})
     assert_same_rows("run", "serial")
     assert client.submit(abs, -1).result() == 1
+
+
+def test_a_batch_that_fails_while_its_result_is_fetched_is_not_awaited_for_ever(
+    client, monkeypatch
+):
+    """As when a worker dies with the result, and those that compute it again die too."""
+
+    async def lost(*arguments):
+        raise KilledWorker("batch", None, 0)
+
+    monkeypatch.setattr(supervisor, "run_batch", operator.eq)
+    monkeypatch.setattr(client, "_gather", lost)
+    with ExistingCluster(client) as cluster:
+        cluster.start(None, 1)
+        future = cluster.submit("batch")
+        assert wait([future], timeout=20).done
+        with pytest.raises(WorkersLost):
+            cluster.result(future)
 
 
 def test_a_fit_that_takes_its_dask_worker_down_fails_alone(client):
