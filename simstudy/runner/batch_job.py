@@ -12,6 +12,7 @@ from simstudy.clusters import scripts
 from simstudy.clusters.dialects import COME_BACK, DIALECTS
 from simstudy.clusters.jobs import Jobs
 from simstudy.clusters.journal import JournalledPool
+from simstudy.clusters.schedulers import RUNNING
 from simstudy.clusters.supervisor import TRIES
 from simstudy.config.request import Request
 from simstudy.errors import InputError, RunError
@@ -39,7 +40,8 @@ def _clean_up(out: Path, private: Path) -> None:
     shutil.rmtree(private, ignore_errors=True)
     jobs = Jobs(out)
     with suppress(RunError):  # a standby that does start finds nothing to do
-        jobs.cancel(jobs.active(["standby"]))
+        standbys = jobs.active(["standby"]).items()  # one that runs may be this very job
+        jobs.cancel({job: record for job, record in standbys if RUNNING not in record["states"]})
     jobs.forget_all()
 
 
@@ -121,7 +123,8 @@ def _stand_in(request: Request, private: Path, n_shares: int, idle: int, before:
         )
     tasks = max(n_shares - len(list(private.glob("*.done"))), 1)
     try:
-        job = submit_array(queue_settings(request), Jobs(out), private, tasks, n_fits, idle)
+        with owning(out, job=private):  # so that the run cannot end before the jobs are on record
+            job = submit_array(queue_settings(request), Jobs(out), private, tasks, n_fits, idle)
     except RunError as error:
         say(f"This job continues the run alone, as it cannot submit another array: {error}")
         return False

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from fake_commands import fake
+from fake_commands import calls, fake
 from toy_study import posix_only, rows
 
 import simstudy
@@ -99,6 +99,31 @@ def test_a_node_without_the_schedulers_commands_finishes_the_run(monkeypatch, jo
         assert not schedulers.is_here("slurm")
         start(job)
     assert simstudy.status("run").state == "finished"
+
+
+def test_a_standby_that_finishes_the_run_does_not_cancel_itself(monkeypatch):
+    fit_here(monkeypatch, lambda unit: False)
+    submit(workers=1)
+    fake(monkeypatch, "sbatch", "sbatch: error: not from a compute node", then="exit 1")
+    fake(monkeypatch, "squeue", "2,RUNNING")
+    start(2)
+    assert simstudy.status("run").state == "finished" and not Path("bin/scancel.calls").exists()
+
+
+def test_the_last_task_cancels_the_standby_that_waits(monkeypatch):
+    fit_here(monkeypatch, lambda unit: False)
+    submit(workers=1)
+    fake(monkeypatch, "squeue", "1,RUNNING\n2,PENDING")
+    start(1)
+    assert calls("scancel") == ["2"]
+
+
+def test_a_standby_holds_the_folder_while_it_submits(monkeypatch):
+    """Or its array could end the run, or `cancel` could, before the new jobs are on record."""
+    submit(workers=1)
+    fake(monkeypatch, "sbatch", "", then=f"ls ../.work >>../../seen; {SBATCH}")
+    start(2)
+    assert Path("seen").read_text().count("driver.holder") == 2
 
 
 def test_a_driver_near_its_walltime_has_successors_but_not_for_ever(monkeypatch):
