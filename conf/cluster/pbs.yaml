@@ -1,2 +1,2 @@
-# Jobs on PBS Professional or OpenPBS (not Torque)
+# Jobs on PBS Professional or OpenPBS
 kind: pbs

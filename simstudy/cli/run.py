@@ -6,7 +6,7 @@ Runs a study, or what is missing of it, and prints its tables. With no study it 
   replications=N        or, to a precision, replications={mcse:0.005,max:5000}
   seed=N
   grid.n=[500,2000]     any other key of the study, in the same way
-  cluster=NAME          local (the default), serial, slurm, pbs, sge, lsf, htcondor or dask
+  cluster=NAME          local (the default), serial, slurm, pbs, torque, sge, lsf, htcondor or dask
   cluster.workers=N     how many fits run at once
   timeout=SECONDS       a fit that takes longer is recorded as failed (3600)
   retry=true            try the failed fits again

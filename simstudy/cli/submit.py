@@ -2,7 +2,7 @@
 
 Hands a study to the batch system and returns at once. It takes the keys of `simstudy run`, and:
 
-  cluster=NAME                   slurm, pbs, sge, lsf or htcondor
+  cluster=NAME                   slurm, pbs, torque, sge, lsf or htcondor
   cluster.workers=N              how many fits run at once (10)
   cluster.walltime=H:MM:SS       of each job (1:00:00); a job that runs out is replaced
   cluster.memory=2GB             for each worker

@@ -1,7 +1,7 @@
 """Each batch scheduler's particulars: its directives, its commands and how to read its answers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 COME_BACK = 75  # the exit status of an array's task that wants to be started again
 
@@ -19,16 +19,21 @@ class Dialect:
     resources: str = ""  # the command that lists the site's resources
     counted: str = ""  # a pattern for the name of one that jobs use up
 
+    version: str = ""  # a command that tells apart schedulers whose commands have the same names
+    signature: str = ""  # a pattern for this one's answer to it
+
     submit: str
     job_id: str  # a pattern for the number and any site, in what `submit` prints
     too_many: str  # a pattern for the refusal of an array that is too large
     # Variables that would override a directive -> that directive, or "" to remove them always.
     overrides: Mapping[str, str] = field(default_factory=dict)
     filters: tuple[str, ...] = ()  # the starts of variables that would hide jobs
+    variables: Mapping[str, str] = field(default_factory=dict)  # to set for every command
 
     cancel: str
     cancel_id: str = "{number}"
     listing: str  # the command that lists the user's jobs, with a line for each task
+    empty: str = ""  # a pattern for an error that only means an empty list
     site_option: str = ""  # takes a command to a job's site
     line: str  # a pattern for a job's number and state in that list
     running: str  # patterns for states; any other state is a job that waits
@@ -102,9 +107,11 @@ PBS = Dialect(  # PBS Professional and OpenPBS
         "-J 1-{array}",
         "-W depend=afterany:{after}",
     ),
+    version="qstat --version",
+    signature="pbs_version",
     submit="qsub {script}",
     job_id=r"^(\d+(?:\[\])?)(?:\.([\w.-]+))?",
-    too_many="exceeds server or queue size limit|would exceed",
+    too_many="exceeds server or queue size limit|would exceed|Maximum number of jobs",
     overrides={"PBS_DPREFIX": ""},
     cancel="qdel",
     cancel_id="{job}",
@@ -115,6 +122,28 @@ PBS = Dialect(  # PBS Professional and OpenPBS
     ended="C|E|F|X",
     why={"qstat -f -w {job}": r"^\s*comment = (.+)"},
     hopeless="Can Never Run",
+)
+
+TORQUE = replace(
+    PBS,
+    directives=(
+        "-N simstudy",  # at most 15 characters
+        "-q {queue}",
+        "-A {account}",
+        "-l nodes=1:ppn={cores}",
+        "-l mem={megabytes}mb",
+        "-l walltime={clock}",
+        "-j oe",
+        "-S /bin/bash",
+        "-V",
+        "-t 1-{array_of_any_size}",  # so that `afteranyarray` suits every piece
+        "-W depend=afteranyarray:{after}",
+    ),
+    signature=r"^[Vv]ersion: \d",
+    too_many="array size too large|Maximum number of jobs",
+    listing="qstat -u {user} {site}",
+    why={"qstat -f -1 {job}": r"^\s*comment = (.+)"},
+    hopeless="",
 )
 
 GRID_ENGINE = Dialect(
@@ -170,10 +199,14 @@ LSF = Dialect(  # 10.1.0.2 or later, which takes sizes with their units
     ),
     submit="bsub",  # reads directives only from its standard input
     job_id=r"Job <(\d+)>",
-    too_many="array index too large",
+    too_many="array index too large|Pending job threshold",
+    # With any of these, `bsub` prints no id where we look for it.
+    overrides={"BSUB_QUIET": "", "BSUB_STDERR": "", "BSUB_CHK_RESREQ": ""},
+    variables={"LSB_NTRIES": "1"},  # or a job over the limit on pending jobs is tried for ever
     cancel="bkill",
-    listing="bjobs -w",
-    line=r"(\d+)\S*\s+\S+\s+(\w+)",
+    listing="bjobs -noheader -o 'jobid stat'",  # a site or a user can change the usual columns
+    empty="No unfinished job",
+    line=r"(\d+)\S*\s+(\w+)",
     running="RUN",
     ended="DONE|EXIT",
     stuck="ZOMBI",
@@ -212,4 +245,11 @@ HTCONDOR = Dialect(
     },
 )
 
-DIALECTS = {"slurm": SLURM, "pbs": PBS, "sge": GRID_ENGINE, "lsf": LSF, "htcondor": HTCONDOR}
+DIALECTS = {
+    "slurm": SLURM,
+    "pbs": PBS,
+    "torque": TORQUE,
+    "sge": GRID_ENGINE,
+    "lsf": LSF,
+    "htcondor": HTCONDOR,
+}

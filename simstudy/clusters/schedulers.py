@@ -3,6 +3,7 @@
 import getpass
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import time
@@ -12,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from simstudy.clusters.dialects import DIALECTS, Dialect
-from simstudy.errors import RunError
+from simstudy.errors import InputError, RunError
 
 QUEUED, RUNNING, STUCK = "queued", "running", "stuck"
 _PATIENCE = 120  # seconds for a scheduler's command
@@ -33,7 +34,7 @@ def _site(job: str) -> str:
 def _command(dialect: Dialect, template: str, job: str = "", script: str = "") -> list[str]:
     site = dialect.site_option.format(_site(job)) if _site(job) else ""
     fields = {"job": job, "number": number(job), "site": site, "user": getpass.getuser()}
-    words = (word.format(script=script, **fields) for word in template.split())
+    words = (word.format(script=script, **fields) for word in shlex.split(template))
     return [word for word in words if word]
 
 
@@ -48,15 +49,15 @@ def _environment(dialect: Dialect, script: str) -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if name not in unwanted and not name.startswith(dialect.filters)
-    }
+    } | dict(dialect.variables)
 
 
-def _call(
-    dialect: Dialect, command: list[str], script: Path | None = None, check: bool = True
-) -> str:
+def _run(
+    dialect: Dialect, command: list[str], script: Path | None = None
+) -> subprocess.CompletedProcess[str]:
     text = script.read_text("utf-8") if script else ""
     try:
-        done = subprocess.run(
+        return subprocess.run(
             command,
             cwd=script.parent if script else None,
             env=_environment(dialect, text),
@@ -70,9 +71,13 @@ def _call(
         raise RunError(f"there is no `{command[0]}` here. Run this on the cluster.") from None
     except subprocess.TimeoutExpired:
         raise RunError(f"`{command[0]}` gave no answer in {_PATIENCE} s.") from None
+
+
+def _call(dialect: Dialect, command: list[str], script: Path | None = None) -> str:
+    """What the command prints. Raises RunError if it fails."""
+    done = _run(dialect, command, script)
     message = (done.stderr or done.stdout).strip()
-    # "No unfinished job" is LSF's word for an empty list.
-    if check and done.returncode and "No unfinished job" not in message:
+    if done.returncode and not (dialect.empty and re.search(dialect.empty, message)):
         raise RunError(f"`{command[0]}` failed:\n{message}")
     return done.stdout
 
@@ -82,8 +87,25 @@ def is_here(kind: str) -> bool:
     return shutil.which(DIALECTS[kind].cancel.split()[0]) is not None
 
 
+def _check_is_no_other(kind: str) -> None:
+    """Torque takes a script that was meant for PBS Professional, and then fails to list the job."""
+    dialect = DIALECTS[kind]
+    if not dialect.version:
+        return
+    with suppress(RunError):
+        done = _run(dialect, _command(dialect, dialect.version))
+        for name, other in DIALECTS.items():
+            is_alike = name != kind and other.version == dialect.version
+            if is_alike and re.search(other.signature, done.stdout + done.stderr, re.MULTILINE):
+                raise InputError(
+                    f"cluster: `{dialect.version}` shows that the scheduler here is {name}, "
+                    f"not {kind}. Use cluster={name}."
+                )
+
+
 def submit(kind: str, script: Path) -> str:
     """Submits from the script's folder, where the job's log will lie. Returns the job's id."""
+    _check_is_no_other(kind)
     dialect = DIALECTS[kind]
     command = _command(dialect, dialect.submit, script=script.name)
     try:
@@ -124,7 +146,7 @@ def reason(kind: str, job: str) -> str:
     dialect = DIALECTS[kind]
     for template, pattern in dialect.why.items():
         with suppress(RunError):
-            answer = _call(dialect, _command(dialect, template, job), check=False)
+            answer = _run(dialect, _command(dialect, template, job)).stdout
             if reasons := re.findall(pattern, answer, re.MULTILINE):
                 return "; ".join(list(dict.fromkeys(map(str.strip, reasons)))[:2])
     return ""

@@ -85,6 +85,7 @@ def _fields(
         "name": name,
         "single_name": tasks == 1 and name,
         "array": tasks > 1 and tasks,
+        "array_of_any_size": role == "array" and tasks,
         "queue": settings.queue,
         "account": settings.account,
         "cores": cores,

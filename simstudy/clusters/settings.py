@@ -66,7 +66,7 @@ class SchedulerSettings(Settings):
 
 
 class QueueSettings(Settings):
-    kind: Literal["slurm", "pbs", "sge", "lsf", "htcondor"]
+    kind: Literal["slurm", "pbs", "torque", "sge", "lsf", "htcondor"]
     workers: Workers = 10
     cores: Workers = 1  # workers in each job
     memory: Size = "2GiB"  # for each worker

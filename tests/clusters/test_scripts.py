@@ -34,6 +34,7 @@ DIRECTIVES = {
         "-V",
         "-S /bin/bash",
     ],
+    "torque": ["-q long", "-A lab", "nodes=1:ppn=4", "mem=4096mb", "=25:30:00", "-t 1-3", "-V"],
     "sge": ["-q long", "-P lab", "-pe smp 4", "mem_free=1024M", "h_rt=25:30:00", "-t 1-3", "-V"],
     "lsf": [
         "-q long",
@@ -62,6 +63,13 @@ ANSWERS = {
         "12.server me workq simstudy-w* 4001 1 1 2gb 01:00 R 00:02\n"
         "13.server me workq simstudy-w*   -- 1 1 2gb 01:00 Q   -- ",
     ),
+    "torque": (
+        "12.server",
+        "Job ID Username Queue Jobname SessID NDS TSK Memory Time S Time\n"
+        "11.server me batch simstudy 4000 1 1 2048mb 01:00:00 C       -- \n"
+        "12.server me batch simstudy 4001 1 1 2048mb 01:00:00 R 00:02:00\n"
+        "13.server me batch simstudy   -- 1 1 2048mb 01:00:00 Q       -- ",
+    ),
     "sge": (
         "12.1-3:1",
         "job-ID prior name user state submit/start at queue slots\n"
@@ -69,10 +77,7 @@ ANSWERS = {
         "  12 0.5 simstudy-w me r  01/02/2027 10:00:00 all.q@node 1\n"
         "  13 0.0 simstudy-w me qw 01/02/2027 10:00:00            1",
     ),
-    "lsf": (
-        "Job <12> is submitted to queue <normal>.",
-        "JOBID USER STAT QUEUE\n11 me DONE normal\n12 me RUN normal\n13 me PEND normal",
-    ),
+    "lsf": ("Job <12> is submitted to queue <normal>.", "11 DONE\n12 RUN\n13 PEND"),
     "htcondor": ("Submitting job(s).\n1 job(s) submitted to cluster 12.", "11 4\n12 2\n13 1"),
 }
 
@@ -93,10 +98,110 @@ def test_the_schedulers_answers_are_read(kind, monkeypatch):
     dialect = DIALECTS[kind]
     for line, answer in zip((dialect.submit, dialect.listing), ANSWERS[kind], strict=True):
         fake(monkeypatch, line.split()[0], answer)
-    site = {"slurm": ".cluster", "pbs": ".server"}.get(kind, "")
+    site = {"slurm": ".cluster", "pbs": ".server", "torque": ".server"}.get(kind, "")
     job = schedulers.submit(kind, Path("toy.yaml").absolute())
     assert job == f"12{site}"
     assert schedulers.queue(kind, [job]) == {job: ["running"], f"13{site}": ["queued"]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "jobs", "directive"),
+    [
+        ("pbs", ["1[].s", "2.s"], "#PBS -W depend=afterany:1[].s:2.s"),
+        ("torque", ["1[].s", "2[].s"], "#PBS -W depend=afteranyarray:1[].s:2[].s"),
+        ("sge", ["1", "2"], "#$ -hold_jid 1,2"),
+        ("lsf", ["1", "2"], '#BSUB -w "ended(1) && ended(2)"'),
+    ],
+)
+def test_a_standby_waits_for_every_array(kind, jobs, directive):
+    text = scripts.script(settings.checked({"kind": kind}), "standby", "module", after=jobs)
+    assert directive in text.splitlines() and "1-" not in text.partition("\n\n")[0]
+
+
+def test_a_single_task_is_an_array_only_on_torque():
+    assert "#PBS -t 1-1" in script("torque") and "#PBS -J" not in script("pbs")
+
+
+@pytest.mark.parametrize("kind", ["pbs", "torque"])
+def test_a_pbs_array_is_listed_and_cancelled_by_its_whole_id(kind, monkeypatch):
+    fake(monkeypatch, "qsub", "12[].server.campus.edu")
+    fake(monkeypatch, "qstat", "12[].server.camp* me workq simstudy -- 1 1 2gb 01:00 Q   -- ")
+    fake(monkeypatch, "qdel", "")
+    simstudy.submit("toy.yaml", "cluster.array=true", cluster=kind, out="run")
+    assert simstudy.status("run").state == "queued"
+    simstudy.cancel("run")
+    assert calls("qdel") == ["12[].server.campus.edu"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "version", "right"),
+    [("pbs", "echo 'Version: 6.1.3' >&2", "torque"), ("torque", "echo pbs_version = 23", "pbs")],
+)
+def test_pbs_and_torque_are_not_taken_for_each_other(kind, version, right, monkeypatch):
+    fake(monkeypatch, "qstat", "", then=version)
+    fake(monkeypatch, "qsub", "12.server")
+    with pytest.raises(simstudy.InputError, match=f"Use cluster={right}"):
+        simstudy.submit("toy.yaml", cluster=kind, out="run")
+    assert simstudy.submit("toy.yaml", cluster=right, out="run") == "12.server"
+    assert len(calls("qsub")) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "refusal"),
+    [
+        ("pbs", "qsub: Array job exceeds server or queue size limit"),
+        ("pbs", "qsub: would exceed complex's per-user limit"),
+        ("pbs", "qsub: Maximum number of jobs for user me already in queue workq"),
+        ("torque", "qsub: submit error (Requested array size too large, limit is 500)"),
+        ("lsf", "Job array index too large. Job not submitted."),
+        ("lsf", "User <me>: Pending job threshold reached. Job not submitted."),
+    ],
+)
+def test_the_refusal_of_too_many_tasks_is_recognised(kind, refusal, monkeypatch):
+    fake(monkeypatch, DIALECTS[kind].submit.split()[0], refusal, then="exit 1")
+    fake(monkeypatch, "qstat", "")
+    with pytest.raises(schedulers.TooManyTasks):
+        schedulers.submit(kind, Path("toy.yaml").absolute())
+
+
+@pytest.mark.parametrize(
+    ("kind", "job", "program", "answer"),
+    [
+        ("slurm", "12", "squeue", "PENDING,PartitionTimeLimit"),
+        ("pbs", "12.server", "qstat", "    comment = Can Never Run: Insufficient amount"),
+    ],
+)
+def test_a_job_that_can_never_start_is_refused(kind, job, program, answer, monkeypatch):
+    fake(monkeypatch, DIALECTS[kind].submit.split()[0], job)
+    fake(monkeypatch, DIALECTS[kind].cancel.split()[0], "")
+    fake(monkeypatch, program, answer)
+    with pytest.raises(simstudy.RunError, match=r"never start: (PartitionTime|Can Never Run)"):
+        simstudy.submit("toy.yaml", cluster=kind, out="run")
+
+
+def test_lsf_names_its_job_and_tries_once_whatever_the_environment(monkeypatch):
+    fake(monkeypatch, "bsub", "Job <12>", then='echo "$BSUB_QUIET$BSUB_STDERR,$LSB_NTRIES" >seen')
+    monkeypatch.setenv("BSUB_QUIET", "1")
+    monkeypatch.setenv("BSUB_STDERR", "y")
+    schedulers.submit("lsf", Path("toy.yaml").absolute())
+    assert Path("seen").read_text() == ",1\n"
+
+
+def test_lsf_is_asked_for_our_columns_and_may_have_no_job(monkeypatch):
+    fake(
+        monkeypatch,
+        "bjobs",
+        "",
+        then='echo "No unfinished job found" >&2; echo "$3" >seen; exit 255',
+    )
+    assert schedulers.queue("lsf") == {} and Path("seen").read_text() == "jobid stat\n"
+
+
+def test_variables_that_hide_slurm_jobs_are_removed(monkeypatch):
+    fake(monkeypatch, "squeue", "", then='[ "$SQUEUE_PARTITION$SQUEUE_STATES" ] || echo 12,RUNNING')
+    monkeypatch.setenv("SQUEUE_PARTITION", "other")
+    monkeypatch.setenv("SQUEUE_STATES", "PENDING")
+    assert schedulers.queue("slurm") == {"12": ["running"]}
 
 
 def test_a_job_on_another_slurm_cluster_is_listed_and_cancelled_there(monkeypatch):
@@ -169,7 +274,7 @@ def test_directives_are_added_and_dropped():
     assert not any("--mem" in line for line in lines)
 
 
-@pytest.mark.parametrize("kind", ["slurm", "pbs", "sge", "lsf"])
+@pytest.mark.parametrize("kind", ["slurm", "pbs", "torque", "sge", "lsf"])
 @posix_only("bash")
 def test_a_path_reaches_the_job_as_it_is(kind):
     Path("my python").write_text(

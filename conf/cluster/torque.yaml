@@ -1,0 +1,2 @@
+# Jobs on Torque
+kind: torque
