@@ -55,6 +55,8 @@ class _Joiner:
 
     def document(self) -> dict[str, Any]:
         ours, theirs = self._first.document, self._second.document
+        if bool(ours.get("plan")) != bool(theirs.get("plan")):
+            raise Disagreement("only one of them has a plan, as a sample-size search does")
         document = ours | {key: value for key, value in theirs.items() if key not in ours}
         if self._factors:
             document["grid"] = {factor: self._levels(factor) for factor in self._factors}
@@ -148,12 +150,19 @@ class _Joiner:
     def _exclusions(self, grid: dict[str, Any]) -> list[dict[str, Any]]:
         """Rules that leave the conditions that either run lists."""
         listed = self._first.conditions | self._second.conditions
+        # A search may try every size, and ignores a rule that names one.
+        size = (self._first.document.get("plan") or {}).get("factor")
         rules: list[dict[str, Any]] = []
         for run in (self._first, self._second):
             for rule in run.document.get("exclude") or []:
                 if rule not in rules and listed.keys() <= {c.name for c in Grid(grid, [rule])}:
                     rules.append(rule)
-        return rules + [cell.levels for cell in Grid(grid, rules) if cell.name not in listed]
+        left_out = dict.fromkeys(
+            tuple((factor, level) for factor, level in cell.levels.items() if factor != size)
+            for cell in Grid(grid, rules)
+            if cell.name not in listed
+        )
+        return rules + [dict(levels) for levels in left_out]
 
     def _values(self, document: dict[str, Any]) -> Any:
         """They must agree where the joined study still refers to them."""

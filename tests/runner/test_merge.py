@@ -11,6 +11,7 @@ from toy_study import METHODS, assert_same_rows, rows, run, troubled
 
 import simstudy
 from simstudy.cli.main import main
+from simstudy.planning.plan import Plan
 from simstudy.study.store import Store
 
 STORED = Path(__file__).parents[1] / "stored" / "run-format-1"
@@ -25,6 +26,22 @@ generate:
   items: {kind: dina, guess: "${values.guess}", slip: "${grid.quality.slip}"}
 fit: {share: {_target_: means.estimate}}
 """
+Z_TEST = """
+import simstudy
+
+def generate(rng, n, mean, sd):
+    return rng.normal(mean, sd, n), {"mean": mean}
+
+def estimate(data, rng):
+    return simstudy.Estimate({"mean": data.mean()}, {"mean": data.std() / len(data) ** 0.5})
+"""
+SEARCH = """
+plan: {effect: mean, tolerance: 0.25}
+grid: {n: [100], mean: [0.3, 0.6], sd: [1, 2]}
+generate: {_target_: z.generate, n: "${grid.n}", mean: "${grid.mean}", sd: "${grid.sd}"}
+fit: {z: {_target_: z.estimate}}
+"""
+QUIETLY = {"cluster": "serial", "progress": False, "verify": False}
 
 
 @pytest.fixture(autouse=True)
@@ -149,6 +166,41 @@ def test_a_level_must_mean_the_same_in_other_conditions(with_files, change, key)
     with_files("grid.n=[50]", change, out="b")
     with pytest.raises(simstudy.InputError, match=f"agree with a: {key} was"):
         simstudy.merge("a", "b", out="both")
+
+
+@pytest.fixture
+def search(monkeypatch):
+    """Plans a z test in one cell of a grid of means and spreads."""
+    Path("z.py").write_text(Z_TEST)
+    Path("z.yaml").write_text(SEARCH)
+    monkeypatch.setattr(Plan, "files", lambda self: {})  # drawing takes longer than searching
+
+    def search(mean, sd, *overrides, out):
+        cell = f"grid.mean=[{mean}]", f"grid.sd=[{sd}]"
+        return simstudy.plan("z.yaml", *cell, *overrides, out=out, **QUIETLY)
+
+    return search
+
+
+def test_searches_keep_their_answers_and_continue_with_nothing_to_do(search):
+    apart = search(0.3, 1, out="a"), search(0.6, 2, out="b")
+    expected = pd.concat([each.sizes for each in apart], ignore_index=True)
+    assert set(expected["verdict"]) == {"found"}
+    simstudy.merge("a", "b", out="both")
+    pd.testing.assert_frame_equal(Plan("both").sizes, expected)
+    assert simstudy.status("both").state == "finished"
+    pd.testing.assert_frame_equal(simstudy.plan("both", **QUIETLY).sizes, expected)
+    assert len(rows("both", "fits")) == expected["replications"].sum()
+
+
+def test_a_search_joins_only_a_search_for_the_same_thing(search):
+    search(0.3, 1, out="a")
+    search(0.6, 1, "power=0.9", out="b")
+    run(out="c", study="z.yaml", plan=None, replications=2, verify=False)
+    with pytest.raises(simstudy.InputError, match=r"agree with a: plan\.power "):
+        simstudy.merge("a", "b", out="both")
+    with pytest.raises(simstudy.InputError, match="only one of them has a plan"):
+        simstudy.merge("a", "c", out="both")
 
 
 def test_a_folder_of_the_first_release():
