@@ -112,8 +112,14 @@ def _stand_in(request: Request, private: Path, n_shares: int, idle: int, before:
     patience = time.monotonic() + STALE
     while holders(out) and time.monotonic() < patience:  # the dead on other hosts seem to live
         time.sleep(1)
-    if stop_request(out).exists() or not private.exists():
-        return True
+    with owning(out, job=private):  # so that the run cannot end before the new jobs are on record
+        if stop_request(out).exists() or not private.exists():
+            return True
+        return _submit_again(request, private, n_shares, idle, before)
+
+
+def _submit_again(request: Request, private: Path, n_shares: int, idle: int, before: int) -> bool:
+    out = request.out
     n_fits = _n_stored(out)
     idle = 0 if n_fits > before else idle + 1
     if idle == IDLE_ARRAYS:
@@ -123,8 +129,7 @@ def _stand_in(request: Request, private: Path, n_shares: int, idle: int, before:
         )
     tasks = max(n_shares - len(list(private.glob("*.done"))), 1)
     try:
-        with owning(out, job=private):  # so that the run cannot end before the jobs are on record
-            job = submit_array(queue_settings(request), Jobs(out), private, tasks, n_fits, idle)
+        job = submit_array(queue_settings(request), Jobs(out), private, tasks, n_fits, idle)
     except RunError as error:
         say(f"This job continues the run alone, as it cannot submit another array: {error}")
         return False
