@@ -6,7 +6,9 @@ import pytest
 import simstudy
 from simstudy.cdm.attributes import ATTRIBUTE_MODELS
 from simstudy.cdm.attributes.saturated import Saturated
-from simstudy.cdm.fitted import Fitted
+from simstudy.cdm.fitted import Fitted, fit_model
+from simstudy.cdm.foundations.observations import Observations
+from simstudy.cdm.inference.wald import wald_test
 from simstudy.cdm.items import ITEM_MODELS
 from simstudy.methods import model_checks
 
@@ -83,10 +85,20 @@ def test_options(name):
 
 
 @pytest.mark.parametrize("name", SLOW_TO_RECOVER)
-def test_options_but_for_recovery(name):
+def test_options_with_one_sample_for_recovery(name):
     case = model_checks.Case(*SLOW_TO_RECOVER[name], seed=0)
     for check in model_checks.CHECKS[:-1]:
         check(case)
+    # The distance from the truth is χ² only if both the estimates and their covariance are right.
+    level, _, responses = case.draw(4000)
+    fitted = fit_model(case.model, Observations(responses, case.levels[level]), case.rng, 1)
+    truth = np.concatenate([block.values[0] for block in case.model.report(case.x[None])])
+    blocks = ["guess", "slip", *case.model.attributes.block_names]
+    own = np.flatnonzero(np.isin(fitted.estimates.blocks, blocks))
+    test = wald_test((fitted.estimates.values - truth)[own], fitted.covariance_root(own))
+    assert fitted.maximum.converged
+    assert test.df == case.model.n_parameters
+    assert 0.001 < test.p < 0.999
 
 
 def test_a_model_that_simulates_something_else_fails():

@@ -76,7 +76,7 @@ class HigherOrderGrowth(AttributeModel):
         self.size = int(self._ends[-1])
         self._first = np.repeat([0, 1.5, 0, 0, 0, 0], [len(targets) for targets in self.targets])
         self._first[-len(pairs) :] = self.lattice.angles(np.full(len(pairs), 0.5))
-        self.limits = self._limits()
+        self.limits = [self._limits()]
         self._rows_per_stratum = 1000.0
         if setting.covariate_names:
             n_strata = len(distinct_rows(setting.covariates)[0])
@@ -108,12 +108,18 @@ class HigherOrderGrowth(AttributeModel):
                 key="kind",
             )
 
-    def _limits(self) -> list[Limits]:
-        ends, both = self._ends.tolist(), np.array([[1.0], [-1.0]])
-        return [
-            Limits(slice(ends[0], ends[1]), both, np.full(2, -LARGEST_LOADING)),
-            Limits(slice(ends[2], ends[3]), both, np.log(SD_RANGE) * both[:, 0]),
-        ]
+    def _limits(self) -> Limits:
+        """Over the whole vector, as the information is: a step back from one moves the others.
+
+        The lattice cannot resolve a large slope × SD. Limits are linear, so the slope's falls in
+        a line with the log of each SD, from LARGEST_LOADING at an SD of 1 to 1 at the largest.
+        """
+        own, (low, high) = self._parts(np.eye(self.size)), np.log(SD_RANGE)
+        sds, first = own.trait_sd.T, np.zeros((1, self.size))
+        fall = (LARGEST_LOADING - 1) / high * np.vstack([first, sds])
+        slopes = np.vstack([sign * own.slope.T - row for row in fall for sign in (1, -1)])
+        bounds = np.repeat([-LARGEST_LOADING, low, -high], [len(slopes), len(sds), len(sds)])
+        return Limits(slice(0, self.size), np.vstack([slopes, sds, -sds]), bounds)
 
     def _parts(self, x: np.ndarray) -> _Parts:
         """Views of (..., size)."""
@@ -197,11 +203,11 @@ class HigherOrderGrowth(AttributeModel):
 
     def _boundary(self, x: np.ndarray) -> np.ndarray:
         """Flags: a slope or an SD at its limit, a logit that ran away, or an idle angle."""
-        parts, flags = self._parts(x), np.zeros(self.size, dtype=bool)
+        parts, (limits,) = self._parts(x), self.limits
+        flags = np.asarray(limits.rows[limits.slack(x[None])[0, 0] < 1e-3].any(axis=0))
         own = self._parts(flags)
         own.intercept[:] = np.abs(parts.intercept) > DIVERGED + 2 * np.abs(parts.slope)
-        own.slope[:] = own.intercept | (np.abs(parts.slope) > LARGEST_LOADING - 1e-3)
-        own.trait_sd[:] = (np.abs(parts.trait_sd[:, None] - np.log(SD_RANGE)) < 1e-3).any(axis=1)
+        own.slope[own.intercept] = True
         moves = np.abs(self.lattice.derivatives(parts.trait_correlation))
         own.trait_correlation[:] = moves.max(axis=(1, 2)) < 0.02
         return flags

@@ -1,6 +1,7 @@
 """loglinear, higher_order_growth and the transition models, as users meet them."""
 
 import json
+from copy import copy
 from itertools import permutations
 
 import numpy as np
@@ -10,8 +11,12 @@ import reference
 from modelling import simulate
 
 import simstudy
+from simstudy.cdm.fitted import fit_model
+from simstudy.cdm.foundations.geometry import Metric, project
 from simstudy.cdm.foundations.setting import make_setting
+from simstudy.cdm.foundations.values import Values
 from simstudy.cdm.inference.nested_models import nesting
+from simstudy.cdm.model import Model
 from simstudy.errors import InputError
 from simstudy.methods.model_parts import build_model
 
@@ -73,6 +78,30 @@ def test_a_covariates_origin_and_unit_change_no_posterior_mode(attributes):
         for z in (data.covariates[:, 0], 2000 + 300 * data.covariates[:, 0])
     )
     assert first == pytest.approx(second, abs=0.01)
+
+
+@pytest.mark.parametrize("start_at_limits", [False, True])
+def test_traits_behind_uncorrelated_attributes_converge_where_the_lattice_holds(start_at_limits):
+    q_matrix = np.vstack([*[np.eye(3)] * 3, 1 - np.eye(3)]).tolist()
+    data, _ = simulate(n_persons=500, attributes=LOGISTIC, **DESIGN | {"q_matrix": q_matrix})
+    found = simstudy.fit(data.responses, q_matrix, items="dina", attributes=TRAITS, starts=1).fitted
+    if start_at_limits:
+        values = Values({"slope": [10, 0.05, 0.05], "trait_sd": [6, 10], "trait_mean": [1, 4]})
+        x = np.append(found.model.split(found.x)[0], found.model.attributes.parameters(values))
+        found = fit_model(found.model, found.observations, np.random.default_rng(0), 1, first=x)
+    assert found.maximum.converged
+    finer = copy(found.model.attributes)
+    finer.rule = (60,)
+    exact = Model(found.model.items, finer).evaluate(found.x[None], found.sample).log_likelihood
+    assert found.maximum.log_likelihood == pytest.approx(exact[0], abs=0.1)
+
+
+def test_slopes_and_sds_come_back_within_their_limits_together():
+    part = build_model("dina", TRAITS, make_setting(Q, 3)).attributes
+    x = part.parameters(Values({"slope": [10, 1], "trait_sd": 10}))[None] * 1.2
+    root = np.random.default_rng(0).standard_normal((part.size, 2 * part.size))
+    found = project(x, part.limits, Metric.inverse_of([(root @ root.T)[None, None]]))[0]
+    assert all(limit.slack(found).min() > -1e-8 for limit in part.limits)
 
 
 def test_which_models_are_special_cases():
