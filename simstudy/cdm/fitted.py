@@ -14,6 +14,8 @@ from simstudy.cdm.inference.posteriors import Classification, classify
 from simstudy.cdm.inference.wald import WaldTest, wald_test
 from simstudy.cdm.model import Model
 
+UNITS_PER_CONSTRAINT = 4  # with fewer, a joint test of class-level effects rejects far too often
+
 
 class Estimates(NamedTuple):
     """The reported parameters, on every scale."""
@@ -132,6 +134,11 @@ class Fitted:
         if not free.any() or not np.allclose(differences[~free], 0, atol=1e-6):
             return WaldTest.unavailable("the model itself fixes what it is about")
         test = wald_test(differences[free], combined[free], self.observations.df)
+        if (n_units := self.observations.df + 1) < UNITS_PER_CONSTRAINT * test.df:
+            return WaldTest.unavailable(
+                f"a joint test of {test.df} constraints needs {UNITS_PER_CONSTRAINT * test.df} "
+                f"classes or other sampled units, and there are {n_units:g}. Test fewer at a time"
+            )
         if hypothesis.on_boundary and not test.caution:
             return test._replace(
                 caution=f"it puts {hypothesis.on_boundary[0]} on a boundary, where the statistic "

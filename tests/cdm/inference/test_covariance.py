@@ -12,6 +12,7 @@ from scipy.linalg import block_diag
 
 from simstudy.cdm.fitted import fit_model
 from simstudy.cdm.inference.hypotheses import parse
+from simstudy.cdm.inference.wald import wald_test
 
 Q = np.array([[1, 0], [0, 1], [1, 1]] * 3)
 PROFILES = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
@@ -100,8 +101,23 @@ def test_a_joint_test_ignores_what_follows_from_the_rest(design, kind):
     weights[:, [0, 2, 4]] = [[1, -1, 0], [0, 1, -1]]
     gaps = weights @ places_and_values(fitted)[1]
     chi2 = gaps @ np.linalg.solve(weights @ by_hand(design)[kind] @ weights.T, gaps)
-    p = stats.chi2.sf(chi2, 2) if design == "simple" else stats.f.sf(chi2 / 2, 2, 39)
+    p = stats.chi2.sf(chi2, 2) if design == "simple" else stats.f.sf(chi2 / 2 * 38 / 39, 2, 38)
     assert (test.df, test.p) == (2, pytest.approx(p, rel=5e-3))
+
+
+def test_a_joint_test_of_means_over_few_units_holds_its_level():
+    draws = np.random.default_rng(0).standard_normal((2000, 5, 10))
+    roots = (draws - draws.mean(axis=2, keepdims=True)) / np.sqrt(10 * 9)
+    p = [wald_test(mean, root, 9).p for mean, root in zip(draws.mean(axis=2), roots, strict=True)]
+    assert stats.kstest(p, "uniform").pvalue > 0.001
+
+
+def test_a_joint_test_needs_four_classes_for_each_constraint():
+    fitted = fitted_to("nested")
+    assert fitted.wald(parse("guess = 0.2", fitted.estimates.names)).denominator_df == 40 - 9
+    test = fitted.wald(parse(["guess = 0.2", "slip = 0.15"], fitted.estimates.names))
+    assert np.isnan(test.p)
+    assert "needs 72 classes" in test.caution
 
 
 def test_shares_that_sum_to_one_lose_a_degree_of_freedom():
