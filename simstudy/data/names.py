@@ -31,9 +31,13 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(shown[:most]) + more
 
 
+def is_pattern(name: object) -> bool:
+    return isinstance(name, str) and ("*" in name or "?" in name)
+
+
 def matching(wanted: str, names: Sequence[str]) -> list[int]:
     """Where the name is; or the names that fit it, with * for any text and ? for one character."""
-    if wanted in names or not {"*", "?"} & set(wanted):
+    if wanted in names or not is_pattern(wanted):
         return [place for place, name in enumerate(names) if name == wanted]
     glob = wanted.casefold().replace("[", "[[]")
     return [

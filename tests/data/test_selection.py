@@ -69,6 +69,38 @@ def test_a_pattern_picks_columns():
         np.testing.assert_array_equal(read_responses(WIDE, Q, **options).responses, SCORES[:, 2])
 
 
+SURVEY = PERSONS.set_axis(["student_id", "student_arm", "student_age"], axis=1)
+NAMED = pd.concat([SURVEY, ONE[ITEMS]], axis=1)
+
+
+@pytest.mark.parametrize(
+    ("responses", "options"),
+    [
+        (NAMED, {}),
+        (NAMED.melt(list(SURVEY), var_name="item", value_name="score"), {}),
+        ([NAMED, NAMED.rename(columns=str.upper)[::-1]], {}),
+        (NAMED[["student_id", *ITEMS]], {"covariate_file": SURVEY[::-1]}),
+        (NAMED.drop(columns="student_age"), {"covariate_file": SURVEY.drop(columns="student_arm")}),
+    ],
+)
+def test_a_pattern_picks_covariates_but_not_the_ids(responses, options):
+    expected = read_responses(NAMED, Q, ["student_arm", "student_age"])
+    for names in "Student_*", ["student_a??", "student_age"]:
+        data = read_responses(responses, Q, names, group="*_arm", **options)
+        assert (data.covariate_names, data.ids) == (expected.covariate_names, expected.ids)
+        np.testing.assert_array_equal(data.covariates, expected.covariates)
+        assert not data.ignored
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [("home_*", "covariates: no column .* fits"), ("*", "0 columns that could")],
+)
+def test_a_pattern_that_fits_no_covariate_or_an_item_is_refused(pattern, message):
+    with pytest.raises(InputError, match=message):
+        read_responses(ONE, Q, pattern)
+
+
 def test_persons_with_a_missing_value_are_left_out():
     gaps = ONE.assign(arm=ONE["arm"].mask(ONE.index < 2), age=ONE["age"].mask(ONE.index == 5, 99))
     with pytest.raises(InputError, match="drop_missing=true"):

@@ -19,7 +19,8 @@ from simstudy.data.responses.covariate_file import read_covariate_file
 from simstudy.data.responses.items import AbsentItems, ItemNames
 from simstudy.data.responses.layouts import read_records
 from simstudy.data.responses.occasions import find_occasion, in_order, natural_order, time_points
-from simstudy.data.responses.persons import check_joinable, find_persons, person_values
+from simstudy.data.responses.person_columns import PersonTable, read_columns
+from simstudy.data.responses.persons import check_joinable, find_persons
 from simstudy.data.responses.records import Records
 from simstudy.data.responses.rows import split_header
 from simstudy.data.responses.scores import Scorer, highest_scores
@@ -36,19 +37,19 @@ def from_tables(
     sources: dict[str, Source],
     q: pd.DataFrame,
     options: ReadOptions,
-    person_columns: Mapping[Any, str],
+    person_columns: Mapping[str, list[Any]],
     keeps_order: bool,
     own_items: Mapping[str, list[str]],
     sequential: bool,
-) -> tuple[Dataset, dict[str, pd.Series]]:
-    """The dataset, and each person's value in `person_columns`.
+) -> tuple[Dataset, dict[str, dict[Any, pd.Series]]]:
+    """The dataset; and by option and column, each person's value in `person_columns`.
 
-    These map a column's name to the option that names it, such as `covariates` or `group`.
+    These are the names and patterns that an option such as `covariates` or `group` lists.
     `keeps_order`: the sources are in the order of time, whatever their names suggest.
     `own_items` are those of the sources that have only some of the items.
     """
     items = ItemNames(list(q.index), q.attrs["labels"], q.attrs.get("other_labels", {}).values())
-    wanted = list(person_columns)
+    wanted = [name for names in person_columns.values() for name in names]
     steps = steps_of(q)
     highest = highest_scores(steps, len(q), sequential)
     dropped = np.isin(np.arange(len(q)), dropped_items(options, items.names))
@@ -60,23 +61,20 @@ def from_tables(
         occasions = _occasions(parts, options, list(sources) if keeps_order else None)
     ids, persons = find_persons(parts, repeated=occasions is not None)
     responses = _placed(parts, persons, len(ids), occasions)
-    values, notes = {}, [note for part in parts for note in _notes(part)]
-    tables = [(part.table, rows) for part, rows in zip(parts, persons, strict=True)]
+    notes = [note for part in parts for note in _notes(part)]
+    tables = [
+        PersonTable(part.table, rows, part.id_column)
+        for part, rows in zip(parts, persons, strict=True)
+    ]
     if options.covariate_file is not None:
-        joined = read_covariate_file(options, parts[0], ids, wanted)
-        tables.append((joined.table, joined.persons))
-        notes += [*joined.table.body.notes, joined.note]
-    for name, option in person_columns.items():
-        found = [
-            (table, column, rows)
-            for table, rows in tables
-            for column in table.present([name]).values()
-        ]
-        if not found:
-            tables[0 if options.covariate_file is None else -1][0].column(
-                option, name
-            )  # refuses, and lists the columns
-        values[name] = person_values(name, found, ids, may_lack=bool(options.drop_missing))
+        joined, note = read_covariate_file(options, parts[0], ids, wanted)
+        tables.append(joined)
+        notes += [*joined.table.body.notes, note]
+    values = {
+        option: read_columns(option, names, tables, ids, options)
+        for option, names in person_columns.items()
+    }
+    wanted = [name for columns in values.values() for name in columns]
     dataset = Dataset(
         responses,
         q.to_numpy(),
@@ -110,7 +108,8 @@ def _read_each(
         if len(sources) > 1:  # the occasions are the files, and each has its own to ignore
             own = replace(own, occasions=None, ignore=_met_in(table, options.ignore))
             unmet.difference_update(own.ignore)
-        reserved = id_columns | set(table.present(wanted).values())
+        names = table.spelt_out(wanted, table.role("id", id_column))
+        reserved = id_columns | set(table.present(names).values())
         try:
             part = _read_items(table, scorer, items, own, reserved)
         except AbsentItems:  # the file need not have those that are left out

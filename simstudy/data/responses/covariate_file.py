@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from simstudy.data.cells import as_text, loose_id
 from simstudy.data.formats.files import read_sheet
 from simstudy.data.names import listing
 from simstudy.data.options import ReadOptions, as_list
+from simstudy.data.responses.person_columns import PersonTable
 from simstudy.data.responses.records import Records
 from simstudy.data.responses.rows import SEARCHED_ROWS, aligned
 from simstudy.data.responses.table import Table
@@ -20,25 +21,19 @@ from simstudy.errors import InputError
 KEY = "covariate_file"
 
 
-class CovariateFile(NamedTuple):
-    table: Table  # only the rows of persons who have responses
-    persons: np.ndarray  # each row's
-    note: str
-
-
 def read_covariate_file(
     options: ReadOptions, responses: Records, ids: Sequence[Any], wanted: list[Any]
-) -> CovariateFile:
-    """`wanted` are the columns that the options name."""
+) -> tuple[PersonTable, str]:
+    """The rows of persons who have responses, and a note. The options name the `wanted` columns."""
     if responses.id_column is None:
         raise InputError(f"{responses.table.name} needs IDs to join it. Give id=COLUMN.", key=KEY)
     if not wanted:
         raise InputError("name the columns to take from it, as covariates=A,B.", key=KEY)
     titles = as_list(options.id) or [responses.table.header[responses.id_column]]
 
-    def interpret(sheet: Sheet) -> CovariateFile:
+    def interpret(sheet: Sheet) -> tuple[PersonTable, str]:
         table, column = _with_ids(sheet, titles)
-        if not table.present(wanted):
+        if not table.present(table.spelt_out(wanted, column)):
             raise InputError(
                 f"{sheet.name} has none of the columns {listing(wanted)}. It has "
                 f"{listing(filter(None, table.header), 12)}.",
@@ -73,7 +68,7 @@ def _with_ids(sheet: Sheet, titles: list[Any]) -> tuple[Table, int]:
     )
 
 
-def _joined(table: Table, column: int, ids: Sequence[Any]) -> CovariateFile:
+def _joined(table: Table, column: int, ids: Sequence[Any]) -> tuple[PersonTable, str]:
     """An ID that differs only in case or leading zeros counts, where that leaves no doubt."""
     words, known = table.words(column), pd.Index(list(map(as_text, ids)))
     persons = known.get_indexer(words)
@@ -90,4 +85,4 @@ def _joined(table: Table, column: int, ids: Sequence[Any]) -> CovariateFile:
     note = f"Joined by ID: {table.name}, with {len(set(persons[found])):,} of the persons"
     if not found.all():
         note += f". Its {np.sum(~found):,} other rows have no responses, and are left out"
-    return CovariateFile(replace(table, body=table.body.take(found)), persons[found], note)
+    return PersonTable(replace(table, body=table.body.take(found)), persons[found], column), note

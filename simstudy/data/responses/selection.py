@@ -11,7 +11,7 @@ from simstudy.cdm.foundations.steps import listed, stacked
 from simstudy.data.cells import as_text
 from simstudy.data.covariates import are_missing
 from simstudy.data.dataset import Dataset
-from simstudy.data.names import listing, matching
+from simstudy.data.names import is_pattern, listing, matching
 from simstudy.data.options import ReadOptions, as_list
 from simstudy.data.responses.items import ItemNames
 from simstudy.data.responses.occasions import find_occasion, time_points
@@ -34,7 +34,7 @@ def _named_items(given: Any, names: Sequence[str]) -> dict[str, list[int]]:
         first, last = items.find(ends[0]), items.find(ends[-1])
         if own := matching(name, names):
             found[name] = own
-        elif first is None or last is None or {"*", "?"} & set(name):
+        elif first is None or last is None or is_pattern(name):
             found[name] = []
         else:
             found[name] = list(range(first, last + 1))

@@ -63,15 +63,15 @@ def read_responses(
     else:
         q = read_q_matrix(q_matrix, settings.q_sheet, settings.encoding)
         q_names = list(q.index)
-        columns = dict.fromkeys(as_list(settings.group), "group")
-        columns |= dict.fromkeys(names if by_name else [], "covariates")
-        columns |= {name: option for option, name in named_columns(settings).items()}
+        columns = {"covariates": names if by_name else [], "group": as_list(settings.group)}
+        columns |= {option: [name] for option, name in named_columns(settings).items()}
         own_items = by_occasion.own_items(list(sources)) if by_occasion else {}
-        dataset, values = from_tables(
+        dataset, by_option = from_tables(
             sources, q, reading, columns, isinstance(responses, Mapping), own_items, sequential
         )
-        covariates = {name: values[name] for name in names} if by_name else covariates
-        groups = {str(name): values[name] for name in as_list(settings.group)}
+        values = {name: column for own in by_option.values() for name, column in own.items()}
+        covariates = by_option["covariates"] if by_name else covariates
+        groups = {str(name): column for name, column in by_option["group"].items()}
     dataset = by_occasion.added_to(dataset) if by_occasion else dataset
     for_saved_fit = levels is not None
     if settings.drop_occasions is not None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.data.cells import ID_SEPARATOR, MISSING, as_text
-from simstudy.data.names import listing, matching, plain_name, tokens
+from simstudy.data.names import is_pattern, listing, matching, plain_name, tokens
 from simstudy.data.options import as_list
 from simstudy.data.sheets import Sheet
 from simstudy.errors import InputError
@@ -60,7 +60,7 @@ class Table:
         """The columns that the user lists, where "a:b" is a range and "a*" a pattern."""
         found: list[int] = []
         for name in map(as_text, as_list(names)):
-            if {"*", "?"} & set(name) and name not in self.header:
+            if is_pattern(name) and name not in self.header:
                 if not (fitting := matching(name, self.header)):
                     known = listing(filter(None, self.header), 12) or "no header"
                     raise InputError(
@@ -73,6 +73,16 @@ class Table:
             if last < first:
                 raise InputError(f"in {self.name}, '{ends[1]}' is before '{ends[0]}'.", key=option)
             found.extend(range(first, last + 1))
+        return found
+
+    def spelt_out(self, names: Any, id_column: int | None) -> list[Any]:
+        """The names, with each pattern replaced by the titles that fit it, other than the IDs'."""
+        found = []
+        for name in as_list(names):
+            if is_pattern(name) and name not in self.header:
+                found += [self.header[c] for c in matching(name, self.header) if c != id_column]
+            else:
+                found.append(name)
         return found
 
     def present(self, names: Any) -> dict[Any, int]:
