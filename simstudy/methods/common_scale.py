@@ -7,7 +7,6 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from simstudy.cdm.attributes.base import AttributeModel
-from simstudy.cdm.attributes.repeated import Repeated
 from simstudy.cdm.diagnostics.prevalence import PrevalenceScale
 from simstudy.cdm.estimation.search import one_thread
 from simstudy.cdm.fitted import Fitted
@@ -29,8 +28,8 @@ def prevalences(
     fitted: Fitted, options: EstimatorOptions, data: Data, truth: Truth, columns: Mapping[int, int]
 ) -> Prevalences:
     """`data` is as generated, and `columns` pairs the fit's attributes with the generator's."""
-    found, attributes = Prevalences({}, {}, {}), fitted.model.attributes
-    if not (options.prevalence and attributes.over_time) or isinstance(attributes, Repeated):
+    found = Prevalences({}, {}, {})
+    if not (options.prevalence and fitted.model.attributes.models_change):
         return found
     scale = PrevalenceScale(fitted)
     names, design = scale.names(), truth.extra.get("design")

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simstudy.cdm.attributes.base import AttributeModel
-from simstudy.cdm.attributes.by_group import ByGroup
 from simstudy.cdm.fitted import Fitted
 from simstudy.cdm.foundations.facets import overlapping_rows
 from simstudy.methods.design import Design
@@ -14,12 +12,10 @@ from simstudy.study.contracts import Truth
 
 def true_values(fitted: Fitted, truth: Truth) -> dict[str, float]:
     """For the fit's parameters that the truth names otherwise, or only implies."""
-    design, part = truth.extra.get("design"), fitted.model.attributes
-    if not isinstance(design, Design):
+    if not isinstance(design := truth.extra.get("design"), Design):
         return {}
     found = dict(_of_items(fitted, design)) if fitted.model.setting.layout else {}
-    if isinstance(part, ByGroup):
-        found |= _of_groups(fitted, part, design)
+    found.update(_of_groups(fitted, design))
     return {name: value for name, value in found.items() if name not in truth.parameters}
 
 
@@ -42,16 +38,14 @@ def _of_items(fitted: Fitted, design: Design) -> Iterator[tuple[str, float]]:
                 yield name, design.truth[true_name]
 
 
-def _of_groups(fitted: Fitted, part: ByGroup, design: Design) -> Iterator[tuple[str, float]]:
+def _of_groups(fitted: Fitted, design: Design) -> Iterator[tuple[str, float]]:
     """Each group has the generator's values if that has no groups, and its implied shares."""
-    true, names = design.attributes, part.setting.covariate_names
+    part, true = fitted.model.attributes, design.attributes
+    covariates = part.setting.covariate_names
     needed = true.setting.covariate_names if true.uses_covariates else ()
-    x = part.by_group(fitted.model.split(fitted.x[None])[1])[0]
-    for group, level in enumerate(part.groups.levels):
-        values = {} if needed else design.truth
-        if needed and set(needed) <= set(names) and isinstance(true, AttributeModel):
-            values = design.implied_shares(level[[names.index(name) for name in needed]])
-        for block in part.part.report(x):
-            own = block._replace(targets=part.groups.targets(group, block.targets))
-            pairs = zip(own.names(), block.names(), strict=True)
-            yield from ((name, values[plain]) for name, plain in pairs if plain in values)
+    if not set(needed) <= set(covariates):
+        return
+    columns = [covariates.index(name) for name in needed]
+    for level, names in part.names_by_group(fitted.model.split(fitted.x)[1]):
+        values = design.implied_shares(level[columns]) if needed else design.truth
+        yield from ((name, values[plain]) for name, plain in names.items() if plain in values)

@@ -128,6 +128,11 @@ class AttributeModel(AttributeGenerator):
         return self.size
 
     @property
+    def models_change(self) -> bool:
+        """Whether mastery may differ between occasions."""
+        return self.over_time
+
+    @property
     def sets(self) -> np.ndarray:
         """(B, attributes in a set): attribute numbers, padded with -1."""
         return np.arange(self.setting.n_attributes)[None]
@@ -179,6 +184,10 @@ class AttributeModel(AttributeGenerator):
     def growth_at(self, x: np.ndarray, covariates: np.ndarray) -> Block:
         """If `growth` is a rate block: each attribute's, for a batch, at these covariates."""
         raise NotImplementedError
+
+    def names_by_group(self, x: np.ndarray) -> list[tuple[np.ndarray, dict[str, str]]]:
+        """If each group has a copy of one model: its covariates, and its names to that model's."""
+        return []
 
     def unidentified(self, x: np.ndarray) -> list[str]:
         """Reported parameters that rest on a convention, not on the parameter vector alone."""

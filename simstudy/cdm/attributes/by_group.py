@@ -201,20 +201,24 @@ class ByGroup(AttributeModel):
     def _named(
         self, report: Callable[[np.ndarray], list[Block]], x: np.ndarray
     ) -> list[list[Block]]:
-        return [
-            [b._replace(targets=self.groups.targets(number, b.targets)) for b in report(own)]
-            for number, own in enumerate(self.by_group(x))
-        ]
+        return [self._in_group(number, report(own)) for number, own in enumerate(self.by_group(x))]
+
+    def _in_group(self, number: int, blocks: list[Block]) -> list[Block]:
+        return [b._replace(targets=self.groups.targets(number, b.targets)) for b in blocks]
+
+    def names_by_group(self, x: np.ndarray) -> list[tuple[np.ndarray, dict[str, str]]]:
+        blocks, found = self.part.report(self.by_group(x)[:1]), []
+        plain = [name for block in blocks for name in block.names()]
+        for number, level in enumerate(self.groups.levels):
+            own = (name for block in self._in_group(number, blocks) for name in block.names())
+            found.append((level, dict(zip(own, plain, strict=True))))
+        return found
 
     def unidentified(self, x: np.ndarray) -> list[str]:
         found = []
-        for own, blocks in zip(
-            self.by_group(x), self._named(self.part.report, x[None]), strict=True
-        ):
+        for own, (_, names) in zip(self.by_group(x), self.names_by_group(x), strict=True):
             flagged = set(self.part.unidentified(own))
-            for plain, named in zip(self.part.report(own[None]), blocks, strict=True):
-                pairs = zip(plain.names(), named.names(), strict=True)
-                found += [name for short, name in pairs if short in flagged]
+            found += [name for name, plain in names.items() if plain in flagged]
         return found
 
 

@@ -10,6 +10,7 @@ class Repeated:
     """A cross-sectional model drawn afresh at each occasion, for items that link occasions."""
 
     over_time = True
+    models_change = False
     single_precision = False
 
     def __init__(self, model: AttributeModel) -> None:
