@@ -19,6 +19,8 @@ from simstudy.empirical import effects, estimates
 
 MARK = "†"
 NO_DISCRIMINATION = 0.005  # prints as 0.00
+# The blocks that describe a person whose covariates are all 0.
+AT_ZERO = ("intercept", "growth", "trait_mean", "initial_logit", "gain_logit", "loss_logit")
 FEW_NESTS = 30
 FEW_NESTS_IN_ARM = 10
 
@@ -185,9 +187,9 @@ def on_covariates_at_zero(fitted: Fitted, data: Dataset) -> Iterator[Caution]:
     setting = fitted.model.attributes.setting
     low, high = setting.covariates.min(axis=0), setting.covariates.max(axis=0)
     names = np.array(setting.covariate_names)[(low > 0) | (high < 0)]
-    if len(names) and (blocks := {"intercept", "growth"} & set(fitted.estimates.blocks)):
+    if len(names) and (blocks := [b for b in AT_ZERO if b in fitted.estimates.blocks]):
         text = (
-            f"Among the attribute parameters, {' and '.join(sorted(blocks, reverse=True))} values "
+            f"Among the attribute parameters, {' and '.join(blocks)} values "
             f"belong to {listing(f'{name} = 0' for name in names)}, which nobody has."
         )
         if "growth" in blocks:

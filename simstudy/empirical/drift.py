@@ -71,6 +71,10 @@ def summary(found: Findings | str, fitted: Fitted) -> str:
     outcome = "None was found"
     if flagged:
         outcome = f"It was found in {listing(flagged, 8)}; dif=occasion lists every item's test"
+    untested = np.isnan(found.values["p_adjusted"]) & (found.values["df"] > 0)
+    if untested.any():
+        names = listing(compress(found.labels["item"], untested), 8)
+        outcome += f". The test failed for {names}; dif=occasion says why"
     return (
         f"Growth assumes that {anchors} items work alike at every occasion, so they were checked "
         f"for drift. {outcome}. A drift that all of an attribute's items share can pass for growth."

@@ -77,6 +77,15 @@ def test_growth_is_that_of_the_baseline_at_the_mean_age(common):
     np.testing.assert_allclose(growth[["estimate", "se"]], centred[["estimate", "se"]], atol=5e-3)
 
 
+@pytest.mark.parametrize(
+    ("attributes", "block"),
+    [("higher_order_growth", "trait_mean"), ("logistic_transition", "gain_logit")],
+)
+def test_a_rival_models_growth_at_an_age_of_0_has_a_caution(attributes, block):
+    cautions = fitted(attributes, age=AGE.round()).cautions
+    assert any(block in text and "age = 0, which nobody has" in text for text in cautions)
+
+
 def test_new_persons_are_coded_as_the_fitted_ones_were():
     fit = fitted(arm=Z + 1, age=AGE)
     assert fit.saved_form["generate"]["covariates"]["arm"]["levels"] == ["1", "2"]

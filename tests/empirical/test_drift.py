@@ -7,6 +7,7 @@ import reference
 from modelling import simulate
 
 import simstudy
+from simstudy.cdm.inference.wald import WaldTest
 from simstudy.cli.main import main
 from simstudy.empirical.comparison import Comparison
 from simstudy.empirical.report import growth
@@ -126,3 +127,9 @@ def test_q_matrices_that_do_not_go_with_the_occasions_are_refused(waves, monkeyp
             simstudy.fit({"pre": "pre.csv", "post": "pre.csv"}, q_matrix, **MODEL)
     with pytest.raises(InputError, match="item1 was answered at occasion 1"):
         simstudy.fit(waves[1].data.responses[:, ::-1], ["q_pre.csv", "q_post.csv"], **MODEL)
+
+
+def test_an_item_whose_test_failed_is_not_said_to_be_free_of_drift(monkeypatch):
+    failed = WaldTest.unavailable("a fit that it needs did not converge")
+    monkeypatch.setattr("simstudy.cdm.diagnostics.dif._likelihood_ratio", lambda *_: failed)
+    assert "The test failed for item2, item7" in summary(learning())
