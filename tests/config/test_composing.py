@@ -147,3 +147,8 @@ with hydra.initialize(None, job_name="host", version_base="1.2"):
 def test_another_hydra_application_keeps_its_own_state():
     write("mine.yaml", "defaults: [toy]")
     subprocess.run([sys.executable, write("host.py", HYDRA_APPLICATION)], check=True)
+
+
+def test_nothing_private_to_hydra_is_used():
+    sources = Path(files.__file__).parents[1].rglob("*.py")
+    assert [file for file in sources if "hydra._" in file.read_text("utf-8")] == []
