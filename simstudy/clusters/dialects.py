@@ -210,7 +210,7 @@ LSF = Dialect(  # 10.1.0.2 or later, which takes sizes with their units
     running="RUN",
     ended="DONE|EXIT",
     stuck="ZOMBI",
-    why={"bjobs -p {number}": r"^ +(\S.*?);?$"},
+    why={"bjobs -p0 {number}": r"^ +(\S.*?);?$"},  # other levels add headings
 )
 
 HTCONDOR = Dialect(
