@@ -116,7 +116,8 @@ def _read(
     levels = {name: spec["levels"] for name, spec in known.items() if "levels" in spec}
     if covariates is None and known and not isinstance(responses, np.ndarray):
         covariates = list(known)
-    return read_responses(responses, with_steps(q_matrix, steps), covariates, levels, **reading)
+    q_matrix, forms = with_steps(q_matrix, steps), design.get("items_given") or ()
+    return read_responses(responses, q_matrix, covariates, levels, forms=forms, **reading)
 
 
 def _occasion_indices(data: Dataset, occasions: list[Any], only: Any) -> list[int]:

@@ -1,6 +1,6 @@
 """Joins the records of one table, or of one for each occasion, into a dataset."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -41,12 +41,14 @@ def from_tables(
     keeps_order: bool,
     own_items: Mapping[str, list[str]],
     sequential: bool,
+    forms: Sequence[Sequence[str]],
 ) -> tuple[Dataset, dict[str, dict[Any, pd.Series]]]:
     """The dataset; and by option and column, each person's value in `person_columns`.
 
     These are the names and patterns that an option such as `covariates` or `group` lists.
     `keeps_order`: the sources are in the order of time, whatever their names suggest.
-    `own_items` are those of the sources that have only some of the items.
+    `own_items` are those of the sources that have only some of the items. Any source may lack
+    items if its header names all those of one of `forms`.
     """
     items = ItemNames(list(q.index), q.attrs["labels"], q.attrs.get("other_labels", {}).values())
     wanted = [name for names in person_columns.values() for name in names]
@@ -54,7 +56,9 @@ def from_tables(
     highest = highest_scores(steps, len(q), sequential)
     dropped = np.isin(np.arange(len(q)), dropped_items(options, items.names))
     places = {label: q.index.get_indexer(names) for label, names in own_items.items()}
-    parts = _read_each(sources, Scorer(items, options, highest, dropped), places, options, wanted)
+    in_forms = [q.index.isin(form) & ~dropped for form in forms]
+    scorer = Scorer(items, options, highest, dropped)
+    parts = _read_each(sources, scorer, places, in_forms, options, wanted)
     if len(parts) > 1:
         parts, occasions = _as_occasions(parts, list(sources), options, keeps_order)
     else:
@@ -94,6 +98,7 @@ def _read_each(
     sources: dict[str, Source],
     scorer: Scorer,
     own_items: Mapping[str, np.ndarray],
+    forms: list[np.ndarray],
     options: ReadOptions,
     wanted: list[Any],
 ) -> list[Records]:
@@ -112,10 +117,11 @@ def _read_each(
         reserved = id_columns | set(table.present(names).values())
         try:
             part = _read_items(table, scorer, items, own, reserved)
-        except AbsentItems:  # the file need not have those that are left out
-            if not 0 < scorer.dropped[items].sum() < len(items):
+        except AbsentItems:
+            needed = _needed_items(table, scorer, forms)[items]
+            if not 0 < needed.sum() < len(items):
                 raise
-            part = _read_items(table, scorer, items[~scorer.dropped[items]], own, reserved)
+            part = _read_items(table, scorer, items[needed], own, reserved)
         return replace(part, used=part.used | id_columns)
 
     parts = [
@@ -127,6 +133,14 @@ def _read_each(
     for name in sorted(unmet):
         raise InputError(f"none of the files has a column or an item '{name}'.", key="ignore")
     return parts
+
+
+def _needed_items(table: Table, scorer: Scorer, forms: list[np.ndarray]) -> np.ndarray:
+    """Flags: not the items that are left out, and if the header has a whole form, only its own."""
+    named = np.zeros(len(scorer.items), dtype=bool)
+    named[[item for item in map(scorer.items.find, table.header) if item is not None]] = True
+    is_form = any(form.any() and named[form].all() for form in forms)
+    return np.asarray(~scorer.dropped & (named | (not is_form)))
 
 
 def _read_items(

@@ -1,6 +1,6 @@
 """Responses from files, DataFrames or arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ def read_responses(
     covariates: Any = None,
     levels: Mapping[str, list[str]] | None = None,
     sequential: bool = False,
+    forms: Sequence[Sequence[str]] = (),
     **options: Any,
 ) -> Dataset:
     """Read a test. `options` are the fields of `ReadOptions`.
@@ -34,7 +35,7 @@ def read_responses(
     `responses` is a file, a DataFrame, an array, or a list or mapping of files or DataFrames with
     one per occasion. `covariates` are column names, a DataFrame or an array. `levels` are the
     categories of a saved fit's covariates, baseline first. `sequential` allows scores above 1
-    where the Q-matrix has no steps.
+    where the Q-matrix has no steps. A table may lack items if it names all those of one of `forms`.
     """
     check_names("option", options, READ_OPTIONS)
     settings = ReadOptions(**options)
@@ -66,8 +67,9 @@ def read_responses(
         columns = {"covariates": names if by_name else [], "group": as_list(settings.group)}
         columns |= {option: [name] for option, name in named_columns(settings).items()}
         own_items = by_occasion.own_items(list(sources)) if by_occasion else {}
+        keeps_order = isinstance(responses, Mapping)
         dataset, by_option = from_tables(
-            sources, q, reading, columns, isinstance(responses, Mapping), own_items, sequential
+            sources, q, reading, columns, keeps_order, own_items, sequential, forms
         )
         values = {name: column for own in by_option.values() for name, column in own.items()}
         covariates = by_option["covariates"] if by_name else covariates
