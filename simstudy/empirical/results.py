@@ -66,7 +66,8 @@ class FitResults:
         asked_for(options)  # checks them
         arrays = _arrays(data, covariates)
         setting = replace(setting_of(arrays, options.times), categories=data.levels)
-        items = saved_items.written_in(_with_q_vectors(options.items, data), setting)
+        items = _with_q_vectors(options.items, data)
+        items = saved_items.written_in(items, setting, occasions=data.occasions or ())
         options = options.model_copy(update={"items": items})
         model = build_model(options.items, options.attributes, setting)
         self._hold(data, options, fit_data(arrays, options, np.random.default_rng(seed), model))

@@ -1,6 +1,6 @@
 """Items that are fixed at a saved fit's estimates."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from simstudy.cdm.foundations.profiles import all_profiles, customary_order
 from simstudy.cdm.foundations.setting import Setting
+from simstudy.data.names import listing, tokens
 from simstudy.errors import InputError, checked, under, unknown
 from simstudy.methods import item_rows, partial_credit
 from simstudy.methods.from_fit import model_at_saved_values, read_saved
@@ -20,10 +21,12 @@ class SavedItems(Options):
     trust: bool = False
 
 
-def written_in(items: Any, setting: Setting | None, folder: Path = Path()) -> Any:
+def written_in(
+    items: Any, setting: Setting | None, folder: Path = Path(), occasions: Sequence[Any] = ()
+) -> Any:
     """`items` with the probabilities of a saved fit under `fixed`, if it names one.
 
-    `setting` is the test that they are for, if that is known.
+    `setting` is the test that they are for, and `occasions` are its names for them, if known.
     """
     fixed = items.get("fixed") if isinstance(items, Mapping) else None
     if fixed is None or (isinstance(fixed, Mapping) and "from_fit" not in fixed):
@@ -33,7 +36,8 @@ def written_in(items: Any, setting: Setting | None, folder: Path = Path()) -> An
         setting = setting and item_rows.laid_out(items.get("differ"), setting)
     with under("items.fixed"):
         options = checked(SavedItems, fixed if isinstance(fixed, Mapping) else {"from_fit": fixed})
-        return {**items, "fixed": {"probability": _probabilities(options, setting, folder)}}
+        found = _probabilities(options, _saved(options, folder), setting, occasions)
+    return {**items, "fixed": {"probability": found}}
 
 
 def _saved(options: SavedItems, folder: Path) -> Mapping[str, Any]:
@@ -48,8 +52,10 @@ def _saved(options: SavedItems, folder: Path) -> Mapping[str, Any]:
     return dict(source.saved_form)
 
 
-def _probabilities(options: SavedItems, setting: Setting | None, folder: Path) -> dict[str, Any]:
-    model, x = model_at_saved_values(_saved(options, folder)["generate"])
+def _probabilities(
+    options: SavedItems, form: Mapping[str, Any], setting: Setting | None, occasions: Sequence[Any]
+) -> dict[str, Any]:
+    model, x = model_at_saved_values(form["generate"])
     if not model.items.plain:
         raise InputError("that fit's items have covariates or growth, which cannot be fixed.")
     saved, known = model.setting, model.setting.as_given.item_names
@@ -68,6 +74,13 @@ def _probabilities(options: SavedItems, setting: Setting | None, folder: Path) -
                 f"{name} has several sets of parameters in that fit. Give the same `differ` or "
                 "steps here, or name the other items under `items`."
             )
+        if target.rows[place].step is not None and saved.rows[source].step is None:
+            raise InputError(
+                f"{saved.item_names[source]} has partial credit here, but not in that fit. Name "
+                "the other items under `items`."
+            )
+        if saved.rows[source].occasion is not None and occasions:
+            _check_occasions(name, occasions, form["occasions"])
         own, theirs = _needed(target, place), _needed(saved, source)
         if set(own) != set(theirs):
             raise InputError(
@@ -80,6 +93,17 @@ def _probabilities(options: SavedItems, setting: Setting | None, folder: Path) -
     if not found:
         raise InputError("that fit has none of these items. Name them alike.")
     return found
+
+
+def _check_occasions(item: str, own: Sequence[Any], saved: Sequence[Any]) -> None:
+    """They pair off in order: the first few under the same names, or all under other ones."""
+    ours, theirs = ([tokens(str(name)) for name in names] for names in (own, saved))
+    moved = any(name in theirs and name != other for name, other in zip(ours, theirs, strict=False))
+    if moved or (len(ours) != len(theirs) and ours != theirs[: len(ours)]):
+        raise InputError(
+            f"{item} belongs to one of that fit's occasions ({listing(saved)}), which are not "
+            f"those here ({listing(own)}). Name the other items under `items`."
+        )
 
 
 def _needed(setting: Setting, row: int) -> list[str]:

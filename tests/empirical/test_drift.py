@@ -111,6 +111,37 @@ def test_each_occasion_has_its_own_q_matrix(waves, order):
     np.testing.assert_allclose(scores, fit.mastery, atol=1e-6)
 
 
+def test_a_wave_is_scored_without_the_items_that_it_lacks(waves):
+    folder, fit = waves
+    files = [folder / "pre.csv", folder / "post.csv"]
+    np.testing.assert_allclose(fit.score(files).mastery, fit.mastery, atol=1e-6)
+    post = pd.read_csv(files[1])
+    pd.testing.assert_frame_equal(
+        fit.score(post, occasion=1).mastery,
+        fit.score(post.assign(item1=np.nan), occasion=1).mastery,
+    )
+    with pytest.raises(InputError, match="no column for item1, item2"):
+        fit.score(post.drop(columns="item2"), occasion=1)
+
+
+def test_drifting_items_are_not_fixed_at_another_occasions_values():
+    drift = {"kind": "dina", "differ": {"by": "occasion", "items": "item1"}}
+    tables = [
+        pd.DataFrame(wave, columns=NAMES).reset_index(names="id")
+        for wave in two_waves().swapaxes(0, 1)
+    ]
+    saved = simstudy.fit({"pre": tables[0], "mid": tables[1], "post": tables[1]}, Q, items=drift)
+
+    def fixed(*occasions):
+        responses = dict(zip(occasions, tables, strict=True))
+        return simstudy.fit(responses, Q, items=drift | {"fixed": saved})
+
+    assert fixed("pre", "mid").n_parameters == 3
+    for occasions in ("pre", "post"), ("before", "after"):
+        with pytest.raises(InputError, match=r"occasions \(pre, mid, post\)"):
+            fixed(*occasions)
+
+
 def test_the_command_takes_them(waves, monkeypatch, capsys):
     monkeypatch.chdir(waves[0])
     main(["fit", "pre.csv", "post.csv", "q_matrix=q_pre.csv,q_post.csv", "attributes=transition"])

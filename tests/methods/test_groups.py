@@ -169,6 +169,14 @@ def test_items_fixed_at_a_fit_give_that_fit_in_any_order(kind):
     assert again.cautions[-1].startswith("Fixed, so without a standard error")
 
 
+def test_steps_are_not_fixed_at_a_right_or_wrong_items_values():
+    responses, q_matrix = reference.responses("groups"), files("groups")[1]
+    first = simstudy.fit(responses, q_matrix, items="dina")
+    responses["item1"] += responses["item1"] * responses["item2"]
+    with pytest.raises(InputError, match="item1 has partial credit here"):
+        simstudy.fit(responses, q_matrix, items={"sequential": True, "fixed": first})
+
+
 @pytest.mark.parametrize(
     ("items", "message"),
     [
