@@ -44,6 +44,7 @@ class Inference:
         self, model: Model, x: np.ndarray, sample: Sample, prior_weight: float = 0.0
     ) -> None:
         self._whole, self._places = x, np.arange(len(x))
+        self._n_parameters = model.n_parameters  # an empty class counts too
         if model.sparse:
             occupied = np.logical_or.reduce(~simplex.empty(model.class_tables(x)))
             model, self._places = model.restricted(occupied)
@@ -164,10 +165,10 @@ class Inference:
     def effective_parameters(self) -> float:
         """What information criteria count: with weights or nesting, each by its design effect."""
         if not self.sample.observations.sampling:
-            return self.model.n_parameters
+            return self._n_parameters
         if self.unavailable:
             return np.nan
-        return self.model.n_parameters + float((self._design_effects[0] - 1).sum())
+        return self._n_parameters + float((self._design_effects[0] - 1).sum())
 
     def _in_basis(self, matrix: np.ndarray) -> "_Spectrum":
         return _Spectrum(self.basis.T @ matrix @ self.basis, self.basis)

@@ -42,6 +42,11 @@ def test_no_empty_class_would_gain(fitted):
     assert fitted.maximum.log_likelihood == pytest.approx(log_likelihood, abs=0.01)
 
 
+def test_information_criteria_count_the_empty_classes(fitted):
+    n_tables = len(fitted.model.class_tables(fitted.x))
+    assert fitted.effective_parameters == 2 * 50 + n_tables * 1023
+
+
 def test_errors_equal_those_from_all_classes(monkeypatch):
     monkeypatch.setattr(simplex, "MANY_CLASSES", 128)
     fitted = fit(as_data(*responses_to_nested_skills(7)), items="dina", starts=1)
