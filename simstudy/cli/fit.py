@@ -37,7 +37,7 @@ Reading, where a file leaves doubt.
 Choosing data.
   drop_items=Q4,Q9           also FIRST:LAST or a pattern;  drop_occasions=mid
   drop_missing=true          leave out persons who lack a covariate, group, weight or class
-  'item_columns=pre_*'       a pattern, with * and ?; also in ignore=
+  'item_columns=pre_*'       a pattern, with * and ?; also in ignore= and covariates=
   id=school,pupil            an ID made of several columns
   covariate_file=FILE        further columns, joined by ID;  covariate_sheet=NAME
 

@@ -289,7 +289,7 @@ def fit(
     attributes : str, dict or class
         The attributes' distribution, such as "higher_order_2pl", or a dict as for `items`.
     covariates : column names, DataFrame or array, optional
-        The persons' covariates.
+        The persons' covariates. A name may be a pattern such as "home_*".
     method : {"ml", "pm"}
         Maximum likelihood, or the posterior mode.
     prior_weight : float

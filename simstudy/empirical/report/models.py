@@ -57,8 +57,8 @@ def _sampling(comparison: Comparison) -> str:
         text = "Estimates, shares and means use the sampling weights; counts of persons do not. "
     if observations.sampling:
         text += (
-            f"Standard errors allow for the {observations.sampling}, and intervals and tests use "
-            f"t and F on {observations.df:,.0f} degrees of freedom. "
+            f"Standard errors allow for the {observations.sampling}, and intervals use t on "
+            f"{observations.df:,.0f} degrees of freedom. Joint tests use F. "
         )
     if observations.nests is None:
         text += (
