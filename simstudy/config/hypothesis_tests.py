@@ -15,6 +15,7 @@ from pydantic import BeforeValidator, Field
 from simstudy.cdm.diagnostics.unavailable import Unavailable, require_simple_sample
 from simstudy.cdm.foundations.observations import Observations
 from simstudy.cdm.inference import hypotheses
+from simstudy.cdm.inference.nested_models import degrees_of_freedom
 from simstudy.cdm.model import Model
 from simstudy.errors import InputError, check_names, checked, under
 from simstudy.methods import key_checks
@@ -154,6 +155,10 @@ class _Models:
             )
         if len({checked(EstimatorOptions, fit[name].keys).weight for name in names}) > 1:
             raise InputError("the two models have different priors. Give both the same `method`.")
+        if len({checked(EstimatorOptions, fit[name].keys).missing_as_wrong for name in names}) > 1:
+            raise InputError(
+                "the two models see different responses. Give both the same `missing_as_wrong`."
+            )
         special, general = map(self._model, names)
         wrong_q = {fit[name].keys.get("wrong_q", 0) for name in names}
         if len(wrong_q) > 1 or not (where := nesting_of(special, general)):
@@ -166,4 +171,8 @@ class _Models:
         holds, generator = test.holds, self.condition.generate
         if holds is None and not generator.own and not any(wrong_q):
             holds = null_holds(special, general, key_checks.example_design(generator.keys))
-        return LikelihoodRatio(special=names[0], general=names[1], nesting=where, holds=holds)
+        found = LikelihoodRatio(special=names[0], general=names[1], nesting=where, holds=holds)
+        n_further = general.n_parameters - special.n_parameters
+        if n_hidden := n_further - degrees_of_freedom(special, general):
+            found["n_hidden"] = n_hidden
+        return found

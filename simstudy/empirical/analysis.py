@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -74,9 +73,8 @@ class Analysis(Comparison):
                 special, general = (
                     self.fits[name] for name in tests.loc[row, ["model", "against"]]
                 )
-                with suppress(InputError):  # their priors differ
-                    found = resampling.by_bootstrap(special, general, options, workers)
-                    tests.loc[row, "p_bootstrap"] = found.p
+                found = resampling.by_bootstrap(special, general, options, workers)
+                tests.loc[row, "p_bootstrap"] = found.p
         return self.bootstrapped
 
     def document(self) -> Document:

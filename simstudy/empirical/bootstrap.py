@@ -11,6 +11,8 @@ import pandas as pd
 from pydantic import Field
 
 from simstudy.cdm.diagnostics.unavailable import Unavailable, require_simple_sample
+from simstudy.cdm.fitted import Fitted
+from simstudy.cdm.inference.nested_models import degrees_of_freedom
 from simstudy.empirical.results import FitResults
 from simstudy.errors import InputError, checked
 from simstudy.intervals import critical_value
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 MAX_REPLICATIONS = 100_000
 MAX_VALUES = 2e8  # replications × parameters, all of which are held
 TIE = 0.01  # of χ²: on a boundary, many samples give 0 to within the accuracy of a fit
+TABLES = ("class_probability", "initial_probability", "transition_probability")
 
 
 class BootstrapOptions(Settings):
@@ -77,7 +80,8 @@ class LikelihoodRatioTest:
     p, p_mcse : float
         By the bootstrap if there was one, with its Monte Carlo error; otherwise by χ².
     boundary : bool
-        Whether the special case lies on a boundary, where the statistic is not χ².
+        Whether the special case lies on a boundary, or the general fit has empty classes. The
+        statistic is then not χ².
     replicates : ndarray
         The statistic in each bootstrap sample whose fits converged.
     """
@@ -138,10 +142,29 @@ def of_parameters(fit: FitResults, options: BootstrapOptions, workers: "Workers"
     return Bootstrap(parameters, replicates, options.kind, options.level, n_left_out)
 
 
-def by_chi2(special: FitResults, general: FitResults) -> LikelihoodRatioTest:
-    """Refuses fits that such a test cannot compare."""
+def if_nested(special: Fitted, general: Fitted) -> LikelihoodRatioTest | None:
+    """The χ² test for two fits of one simple sample, if the first is a special case."""
     from scipy.special import chdtrc  # slow to import
 
+    where = nesting_of(special.model, general.model)
+    if not where or special.prior_weight != general.prior_weight:
+        return None
+    chi2 = 2 * (general.maximum.log_likelihood - special.maximum.log_likelihood)
+    df = degrees_of_freedom(special.model, general.model)
+    boundary = where == "boundary" or _has_empty_class(general)
+    p = float(chdtrc(df, max(chi2, 0)))
+    return LikelihoodRatioTest(chi2, df, p, 0.0, boundary, np.zeros(0))
+
+
+def _has_empty_class(fitted: Fitted) -> bool:
+    """Or an empty transition. Under a prior, that is one with less than half a person."""
+    blocks, _, values, boundary = fitted.estimates
+    empty = boundary | (values * fitted.n_persons < 0.5)
+    return bool((empty & np.isin(blocks, TABLES) & ~fitted.fixed).any())
+
+
+def by_chi2(special: FitResults, general: FitResults) -> LikelihoodRatioTest:
+    """Refuses fits that such a test cannot compare."""
     if not isinstance(general, FitResults):
         raise InputError(f"give the general model's Fit, not {general!r:.60}.", key="against")
     for fit in special, general:
@@ -151,18 +174,16 @@ def by_chi2(special: FitResults, general: FitResults) -> LikelihoodRatioTest:
         raise InputError("the two fits are of different data. Fit both to the same persons.")
     if own.prior_weight != other.prior_weight:
         raise InputError("the two fits have different priors. Give both the same `method`.")
-    if not (where := nesting_of(own.model, other.model)):
+    if not (test := if_nested(own, other)):
         raise InputError(
             "the other model is the special case. Call its likelihood_ratio, with this one."
             if nesting_of(other.model, own.model)
             else "this model is not nested in the other, as far as can be shown. Compare them by "
             "AIC or BIC."
         )
-    chi2, df = special.deviance - general.deviance, general.n_parameters - special.n_parameters
-    if chi2 < -10 * TIE:
+    if test.statistic < -10 * TIE:
         warnings.warn("the general model missed its maximum. Give it more starts.", stacklevel=3)
-    p = float(chdtrc(df, max(chi2, 0)))
-    return LikelihoodRatioTest(chi2, df, p, 0.0, where == "boundary", np.zeros(0))
+    return test
 
 
 def _same_data(special: FitResults, general: FitResults) -> bool:

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from simstudy.cdm.diagnostics.unavailable import Unavailable, require_simple_sample
-from simstudy.cdm.inference.nested_models import nesting
 from simstudy.criteria import CRITERIA
-from simstudy.empirical.bootstrap import Bootstrap
+from simstudy.empirical.bootstrap import Bootstrap, if_nested
 from simstudy.empirical.candidates import model_name
 from simstudy.empirical.q_validation import QValidation
 from simstudy.empirical.results import FitResults
@@ -32,9 +31,7 @@ class Comparison:
         self.fit = self.fits[self.chosen]
         self.data = self.fit.data
         self.repeated = len(self.data.occasions or ()) > 1
-        self.bootstrapped: Bootstrap | None = (
-            None  # of the chosen model, once it has been asked for
-        )
+        self.bootstrapped: Bootstrap | None = None  # of the chosen model, once asked for
 
     @classmethod
     def of_one(cls, fit: FitResults) -> "Comparison":
@@ -69,15 +66,10 @@ class Comparison:
     @cached_property
     def likelihood_ratio(self) -> pd.DataFrame:
         """A test for each model that is a special case of another, unless none is valid."""
-        from scipy.special import chdtrc
-
         rows, pairs = [], permutations(self.fits.items(), 2)
         for (name, special), (other, general) in () if self.why_no_likelihood_ratio else pairs:
-            if where := nesting(special.fitted.model, general.fitted.model):
-                statistic = special.deviance - general.deviance
-                df = general.n_parameters - special.n_parameters
-                p = chdtrc(df, max(statistic, 0))
-                rows.append((name, other, statistic, df, p, where == "boundary"))
+            if test := if_nested(special.fitted, general.fitted):
+                rows.append((name, other, test.statistic, test.df, test.p, test.boundary))
         return pd.DataFrame(rows, columns=["model", "against", "chi2", "df", "p", "boundary"])
 
     @cached_property

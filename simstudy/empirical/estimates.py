@@ -144,8 +144,10 @@ def _by_occasion(
 
 
 def _unidentified(fitted: Fitted, block: str, labels: list[str]) -> np.ndarray:
+    """Flags for the labels whose value, in any group, depends on how a class is split."""
     names = fitted.model.attributes.unidentified(fitted.model.split(fitted.x)[1])
-    return np.isin([f"{block}[{label}]" for label in labels], names)
+    own = pd.DataFrame({"parameter": [name for name in names if name.startswith(f"{block}[")]})
+    return pd.Index(labels).isin(owners(own, labels))
 
 
 def prevalence(fitted: Fitted, data: Dataset, kind: Kind) -> pd.DataFrame:

@@ -167,8 +167,8 @@ class Fit(FitResults):
                 return resampling.by_bootstrap(self, against, options, workers)
         if test.boundary:
             warnings.warn(
-                "the special case lies on a boundary, where the statistic is not χ². For a valid "
-                "p-value, add bootstrap=999.",
+                "the special case lies on a boundary, or the general fit has empty classes, so "
+                "the statistic is not χ². For a valid p-value, add bootstrap=999.",
                 stacklevel=2,
             )
         return test

@@ -180,6 +180,7 @@ class FitResults:
         fitted, data = self.fitted, self.data
         return [
             *cautions.on_estimation(fitted),
+            *cautions.on_classes(fitted),
             *cautions.on_nests(fitted),
             *cautions.on_measurement(fitted, data),
             *cautions.on_measurement_in_groups(fitted, data),

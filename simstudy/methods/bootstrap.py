@@ -35,8 +35,10 @@ class Refit:
         """It starts from the estimates, but for those that no step could move, as an SD of 0."""
         model, start = fitted.model, fitted.x.copy()
         part, own = model.attributes, model.split(start)[1]
-        stuck = part.held(own).any(axis=0) & np.isinf(part.edge_offsets(own[None])[0])
-        own[stuck] = part.starts(np.random.default_rng(0), 1)[0, stuck]
+        stuck = np.isinf(part.edge_offsets(own[None])[0])
+        if stuck.any():  # for class shares none is, and `held` would be classes × classes
+            stuck &= part.held(own).any(axis=0)
+            own[stuck] = part.starts(np.random.default_rng(0), 1)[0, stuck]
         return cls(model, fitted.x, start, fitted.observations, fitted.prior_weight, n_starts)
 
     def to(self, observations: Observations, rng: np.random.Generator) -> Fitted:

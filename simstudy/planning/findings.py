@@ -74,12 +74,14 @@ class _Results:
         fits = pa.concat_tables(part.read("fits", columns) for part in parts).to_pandas()
         failed = fits[(fits["status"] == "failed") & fits["model"].isin(self.target.test)]
         self.errors |= zip(failed["condition"], failed["message"], strict=True)
+        records, (special, general) = read_design(parts[0].run)["conditions"], self.target.test
         for condition, own in fits[fits["status"] == "converged"].groupby("condition"):
-            p = likelihood_ratios(own, *self.target.test)["p"].rename("value").reset_index()
-            self.rows[str(condition)].append(p.assign(name=self.target.watched))
-        for name, record in read_design(parts[0].run)["conditions"].items():
-            if record.get("tests", {}).get(self.target.effect, {}).get("holds"):
-                self._true_nulls.add(name)
+            test = records.get(condition, {}).get("tests", {}).get(self.target.effect, {})
+            p = likelihood_ratios(own, special, general, test.get("n_hidden", 0))["p"]
+            rows = p.rename("value").reset_index().assign(name=self.target.watched)
+            self.rows[str(condition)].append(rows)
+            if test.get("holds"):
+                self._true_nulls.add(str(condition))
 
     def _read(self, part: Part) -> None:
         fits = part.read("fits", [*KEYS, "status", "message"])

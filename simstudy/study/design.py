@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from simstudy.study.settings import Settings
 from simstudy.usercode.snapshot import Code
@@ -66,6 +66,7 @@ class LikelihoodRatio(TypedDict):
     general: str
     nesting: str | None  # inside or boundary; None for a user's estimators
     holds: bool | None  # whether the special case is true, if that is known
+    n_hidden: NotRequired[int]  # of the further parameters, those that are no degrees of freedom
 
 
 @dataclass(frozen=True)

@@ -115,3 +115,12 @@ def test_only_the_files_of_persons_hold_ids(tmp_path):
 
     parts(fit, simstudy.Figure)["examples"].draw(canvas := Figure())
     assert [panel.get_title() for panel in canvas.axes] == [f"Person {p}" for p in "ABCD"]
+
+
+def test_what_no_item_tells_apart_has_no_standard_error_in_any_group():
+    q_matrix = np.array([[1, 0, 0], [1, 1, 0], [0, 0, 1]] * 3)  # sub is unknown without add
+    groups = pd.DataFrame({"g": np.arange(400) % 2})
+    attributes = {"kind": "saturated", "differ": "g"}
+    fit = fitted(responses(q_matrix), q_matrix, attributes=attributes, covariates=groups)
+    assert list(fit.prevalence["se"].isna()) == [False, True, False] * 3
+    assert list(fit.class_shares["se"].isna()) == [True] * 4 + [False] * 4

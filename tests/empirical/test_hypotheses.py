@@ -94,6 +94,55 @@ def test_models_that_are_not_nested_are_refused():
             special.likelihood_ratio(general, bootstrap=10**5)
 
 
+def test_profiles_that_no_item_tells_apart_are_no_degrees_of_freedom():
+    q_matrix = [[1, 0, 0], [1, 1, 0], [1, 0, 1]] * 4  # without A1, DINA has one class: 5 in all
+    y = simulate(n_persons=1000, q_matrix=q_matrix, items=DINA)[0].responses
+    models = {
+        "dina": {"items": "dina"},
+        "gdina": {"items": "gdina"},
+        "independent": {"items": "dina", "attributes": "independent"},
+        "1pl": {"items": "dina", "attributes": "higher_order_1pl"},
+    }
+    tests = simstudy.analyse(y, q_matrix, models=models, starts=1).likelihood_ratio
+    tests = tests.set_index(["model", "against"])
+    assert tuple(tests.loc[("independent", "dina"), ["df", "boundary"]]) == (4 - 3, False)
+    assert tuple(tests.loc[("dina", "gdina"), ["df", "boundary"]]) == (8 * 2 + 7 - 4, True)
+    assert ("1pl", "dina") not in tests.index  # four parameters each
+
+
+@pytest.mark.parametrize(
+    ("special", "general", "boundary"),
+    [
+        ({"kind": "dina"}, {"kind": "gdina"}, False),
+        ({"kind": "dina", "monotone": True}, {"kind": "gdina", "monotone": True}, True),
+        ({"kind": "acdm", "monotone": True}, {"kind": "gdina", "monotone": True}, False),
+        ({"kind": "dina", "fixed": {"guess": {"item1": 0.2}}}, "dina", False),
+        ({"kind": "dina", "fixed": {"guess": {"item1": 0}}}, "dina", True),
+    ],
+)
+def test_items_can_lie_on_a_boundary(special, general, boundary):
+    models = {"special": {"items": special}, "general": {"items": general}}
+    tests = simstudy.analyse(responses(), Q, models=models, starts=1).likelihood_ratio
+    assert list(tests["boundary"]) == [boundary]
+
+
+@pytest.mark.parametrize("method", ["ml", "pm"])
+def test_more_classes_than_persons_can_fill_are_flagged(method):
+    q_matrix = np.tile(np.eye(7, dtype=int), (3, 1)).tolist()
+    y = simulate(n_persons=100, q_matrix=q_matrix, items=DINA)[0].responses
+    keys = {"items": "dina", "attributes": ["saturated", "independent"], "method": method}
+    analysis = simstudy.analyse(y, q_matrix, starts=1, **keys)
+    assert list(analysis.likelihood_ratio["boundary"]) == [True]
+    saturated, independent = (" ".join(fit.cautions) for fit in analysis.fits.values())
+    assert "128 classes for 100 persons" in saturated
+    assert "classes for" not in independent
+
+
+def test_an_analysis_does_not_test_across_priors():
+    models = {"mode": {"items": "dina", "method": "pm"}, "general": {}}
+    assert simstudy.analyse(responses(), Q, models=models, starts=1).likelihood_ratio.empty
+
+
 def test_an_analysis_reports_its_bootstrap():
     models = {"free": {}, "linear": {"attributes": LINEAR}}
     analysis = simstudy.analyse(responses(), Q, items="dina", starts=1, models=models)

@@ -82,6 +82,7 @@ def test_rejections_are_type_1_errors_or_power(tmp_path):
         ({"likelihood_ratio": ["dino", "full"]}, "dino is not nested in full"),
         ({"likelihood_ratio": ["other_q", "full"]}, "not nested"),
         ({"likelihood_ratio": ["mode", "full"]}, "different priors"),
+        ({"likelihood_ratio": ["as_wrong", "full"]}, "different responses"),
         ({"likelihood_ratio": ["plain"]}, "name two models"),
         ({"likelihood_ratio": ["plain", "ful"]}, "unknown model 'ful'"),
         ("guess", "give one test"),
@@ -90,10 +91,24 @@ def test_rejections_are_type_1_errors_or_power(tmp_path):
 def test_a_bad_test_is_refused_before_any_work(tmp_path, test, message):
     plain = STUDY["fit"]["plain"]
     more = {"dino": plain | {"items": "dino"}, "other_q": plain | {"q_matrix": [[1, 1], *Q[1:]]}}
-    more["mode"] = plain | {"method": "pm"}
+    more |= {"mode": plain | {"method": "pm"}, "as_wrong": plain | {"missing_as_wrong": True}}
     with pytest.raises(InputError, match=f"tests.mine.*{message}"):
         simstudy.run(study(fit=more | STUDY["fit"], tests={"mine": test}), out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_study_compares_likelihoods_only_as_far_as_they_are_comparable(tmp_path):
+    q_matrix = [[1, 0, 0], [1, 1, 0], [1, 0, 1]] * 3  # DINA has 5 classes, so 1 df is left
+    generate = {"n_persons": 400, "q_matrix": q_matrix, "items": DINA, "missing": 0.1}
+    dina = {"items": "dina", "starts": 1, "standard_errors": False}
+    fit = {"plain": dina | {"attributes": "independent"}, "full": dina}
+    fit["as_wrong"] = dina | {"missing_as_wrong": True}
+    keys = {"generate": generate, "fit": fit, "tests": {"ratio": STUDY["tests"]["ratio"]}}
+    run = simstudy.run({"replications": 12, **keys}, out=tmp_path, **QUIET)
+    values = run.fits.pivot(index="replication", columns="model")["log_likelihood"]
+    p = stats.chi2.sf(2 * (values["full"] - values["plain"]).astype(float), 1)
+    assert run.tests(level=0.5)["rejection"].item() == pytest.approx((p <= 0.5).mean())
+    assert list(run.crossfit()["model"]) == ["plain", "full"]
 
 
 LINEAR = {"kind": "saturated", "hierarchy": [["A1", "A2"]]}

@@ -6,12 +6,19 @@ import numpy as np
 
 from simstudy.cdm.attributes.base import Nesting
 from simstudy.cdm.foundations.facets import overlapping_rows
+from simstudy.cdm.items.part import Items
 from simstudy.cdm.model import Model
+
+
+def degrees_of_freedom(special: Model, general: Model) -> int:
+    """Without the shares of profiles that no item tells apart, which add nothing to the fit."""
+    own, other = (model.n_parameters - model.attributes.n_hidden for model in (special, general))
+    return other - own
 
 
 def nesting(special: Model, general: Model) -> Nesting:
     """For two models with one Q-matrix. None unless the nesting is certain."""
-    if special.n_parameters >= general.n_parameters:
+    if degrees_of_freedom(special, general) <= 0:
         return None
     if special.setting.layout or general.setting.layout:
         # Each of the general model's rows must lie within one of the special case's.
@@ -25,7 +32,25 @@ def nesting(special: Model, general: Model) -> Nesting:
         return None
     if not special.items.nested_in(general.items):
         return None
-    return special.attributes.nested_in(general.attributes)
+    where = special.attributes.nested_in(general.attributes)
+    # If only the general items tell two classes apart, their shares have no effect under the null.
+    merges = general.attributes.merged(special.items.bins) is not general.attributes
+    return "boundary" if where and (merges or _at_a_limit(special.items, general.items)) else where
+
+
+def _at_a_limit(special: Items, general: Items) -> bool:
+    """Whether it equates probabilities that must be in order, or fixes a free one at 0 or 1."""
+    if general.monotone and special.n_bins < general.n_bins:
+        return True
+    return bool((_n_certain(special) > _n_certain(general)).any())
+
+
+def _n_certain(items: Items) -> np.ndarray:
+    """For each item, the probabilities that are fixed at 0 or 1."""
+    x = items.matching(np.full((1, items.n_bins), 0.5))[0]
+    if (fixed := items.fixed_values) is not None:
+        x = np.where(np.isnan(fixed), x, fixed)
+    return np.bincount(items.item_of, items.extreme(x))
 
 
 def _fixes_as_much(special: np.ndarray | None, general: np.ndarray | None) -> bool:

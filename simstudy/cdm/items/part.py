@@ -47,7 +47,7 @@ class Items:
 
     def __init__(self, bank: ItemBank) -> None:
         self._bank, self.setting = bank, bank.setting
-        self.size, self.limits = bank.size, bank.limits
+        self.size, self.limits, self.monotone = bank.size, bank.limits, bank.monotone
         self.n_bins, self.item_of = bank.n_bins, bank.item_of  # each bin's item
         self.n_angles = bank.n_angles  # the leading parameters, each one bin's probability
 
@@ -254,7 +254,7 @@ class Items:
         return (
             set(self.covariate_names) <= set(general.covariate_names)
             and not (self.over_time or general.over_time)
-            and self._bank.monotone >= general._bank.monotone
+            and self.monotone >= general.monotone
             and all(_nested(own[item], other[item]) for item in own)
         )
 

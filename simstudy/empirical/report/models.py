@@ -113,7 +113,8 @@ def _likelihood_ratio_table(comparison: Comparison) -> Table:
     stub = pd.MultiIndex.from_frame(tidy[["model", "against"]], names=["Model", "Against"])
     notes = ["A small p rejects the first model, which is a special case of the second."]
     boundary = (
-        "ᵃ The special case lies on a boundary, where the statistic is not χ², so p is too large."
+        "ᵃ The special case lies on a boundary, or the second model has empty classes. The "
+        "statistic is then not χ², and p may be far too large or too small."
     )
     if "p_bootstrap" in tidy:
         cells["Bootstrap p"] = tidy["p_bootstrap"].map(p_value).tolist()

@@ -10,6 +10,7 @@ from simstudy.criteria import CRITERIA, stored_criteria
 
 CELL = ["condition", "model"]
 COUNTS = ["n_used", "n_left_out", "n_not_converged", "n_failed", "n_on_boundary"]
+_CHANGES_DATA = ("weights", False), ("nested_in", False), ("missing_as_wrong", True)
 _TIE = 1e-3  # criteria this close share the pick: a fit finds its log-likelihood to about 1e-4
 
 
@@ -55,11 +56,11 @@ def messages(fits: pd.DataFrame) -> pd.DataFrame:
 
 
 def incomparable(conditions: Mapping[str, Any], models: Sequence[str]) -> list[tuple[str, str]]:
-    """The cells whose model sets aside the weights or nesting that another one there uses."""
+    """The cells whose model sets aside something in the data that another one there uses."""
     cells = []
     for condition, entry in conditions.items():
         ignored = {
-            model: {key for key in ("weights", "nested_in") if step["keys"].get(key) is False}
+            model: {key for key, value in _CHANGES_DATA if step["keys"].get(key) is value}
             for model, step in entry["fit"].items()
             if model in models and not step["target"]
         }

@@ -19,7 +19,9 @@ _COLUMNS = {
 }
 
 
-def likelihood_ratios(fits: pd.DataFrame, special: str, general: str) -> pd.DataFrame:
+def likelihood_ratios(
+    fits: pd.DataFrame, special: str, general: str, n_hidden: int
+) -> pd.DataFrame:
     """`chi2` and `p` by replication, from the usable fits of one condition."""
     from scipy.special import chdtrc  # slow to import
 
@@ -28,7 +30,7 @@ def likelihood_ratios(fits: pd.DataFrame, special: str, general: str) -> pd.Data
         for model in (special, general)
     )
     gains = (other.astype(float) - own.astype(float)).dropna()
-    chi2, df = 2 * gains["log_likelihood"], gains["n_parameters"]
+    chi2, df = 2 * gains["log_likelihood"], gains["n_parameters"] - n_hidden
     return pd.DataFrame({"chi2": chi2, "p": chdtrc(df.where(df > 0), chi2.clip(lower=0))})
 
 
@@ -91,7 +93,7 @@ def _likelihood_ratio(
         both = fits[fits["model"].isin(models)].groupby("replication")["used"].agg(["size", "all"])
         if not len(used := both.loc[both["size"] == 2, "all"]):
             continue
-        found = likelihood_ratios(fits[fits["used"]], *models)
+        found = likelihood_ratios(fits[fits["used"]], *models, test.get("n_hidden", 0))
         with np.errstate(all="ignore"):
             p = np.append(found["p"], np.nan)[None]  # so that there is a column
             share = statistics.proportion(statistics.at_most(p, 1 - level))

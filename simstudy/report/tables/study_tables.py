@@ -176,7 +176,10 @@ class StudyTables:
             notes.append("Where one model has no usable fit, models= can compare the others.")
         if left_out := dict.fromkeys(model for _, model in self.summaries.incomparable):
             names = ", ".join(left_out)
-            notes.append(f"Not compared, for ignoring weights or nesting that others use: {names}.")
+            notes.append(
+                "Not compared, for treating weights, nesting or missing responses in another "
+                f"way: {names}."
+            )
         return self._table(
             tidy, self._chosen(glossary.CROSSFIT, usual), [], "crossfit", title, notes
         )
