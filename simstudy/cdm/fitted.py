@@ -45,7 +45,7 @@ class Fitted:
         """Those with at least one response: the N of the information criteria."""
         if self.sample.complete:
             return len(self.responses)
-        return int((~np.isnan(self.responses)).any(axis=(1, 2)).sum())
+        return int(self.sample.observations.answered.any(axis=(1, 2)).sum())
 
     @cached_property
     def effective_parameters(self) -> float:

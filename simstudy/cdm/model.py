@@ -94,6 +94,11 @@ class Model:
         return self.split(x)[1].reshape(-1, self.n_classes)
 
     @property
+    def precision(self) -> Precision:
+        """The least that an E-step can be made in."""
+        return np.float32 if self.attributes.single_precision else np.float64
+
+    @property
     def row_cost(self) -> int:
         bins = 0 if self.items.plain else self.class_bins.n_bins
         cells = self.n_occasions * max(len(self.class_bins.bins), bins)

@@ -56,29 +56,32 @@ def fit_data(
 ) -> Fitted:
     """Fits with every covariate in `data`. `first` is a start for `model`, if both are given."""
     model = model or model_for(data, options)
-    responses = checked_responses(data.responses, model.setting.as_given)
+    responses = _by_occasion(data.responses, model.setting.as_given)
     check_work(model, len(responses))
     observations = Observations(responses, _checked_covariates(model.setting, len(responses)))
+    _check_scores(observations, model.setting.as_given)
     observations = with_sampling(observations, data)
     return fit_model(model, observations, rng, options.starts, options.weight, first)
 
 
-def checked_responses(responses: np.ndarray, setting: Setting) -> np.ndarray:
-    """(persons, occasions, items) of scores and NaN."""
+def _by_occasion(responses: np.ndarray, setting: Setting) -> np.ndarray:
+    """(persons, occasions, items)."""
     if responses.ndim not in (2, 3) or responses.shape[-1] != setting.n_items or not len(responses):
         raise InputError(
             f"the shape is {responses.shape}, and the Q-matrix has {setting.n_items} "
             "items. Give (persons, items) or (persons, occasions, items).",
             key="responses",
         )
-    responses = responses.reshape(len(responses), -1, setting.n_items)
-    answered = (responses == 1) | (responses == 0)
+    return responses.reshape(len(responses), -1, setting.n_items)
+
+
+def _check_scores(observations: Observations, setting: Setting) -> None:
+    responses = observations.responses
+    valid = observations.right | (responses == 0)
     highest = np.ones(setting.n_items, int) if setting.steps is None else n_steps(setting.steps)
     for score in range(2, highest.max() + 1):
-        answered |= (responses == score) & (score <= highest)
-    if answered.all():
-        return responses
-    if (wrong := ~answered & ~np.isnan(responses)).any():
+        valid |= (responses == score) & (score <= highest)
+    if (wrong := valid != observations.answered).any():
         person, occasion, item = np.argwhere(wrong)[0]
         raise InputError(
             f"row {person + 1}, {setting.item_names[item]} is "
@@ -86,9 +89,8 @@ def checked_responses(responses: np.ndarray, setting: Setting) -> np.ndarray:
             "for missing.",
             key="responses",
         )
-    if not answered.any():
+    if not valid.any():
         raise InputError("every response is missing. Check how they were read.", key="responses")
-    return responses
 
 
 def _checked_covariates(setting: Setting, n_persons: int) -> np.ndarray | None:

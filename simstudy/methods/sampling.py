@@ -24,7 +24,7 @@ def with_sampling(observations: Observations, data: Data) -> Observations:
                 f"most {MAX_WEIGHT_RATIO:,.0f} times the smallest. Check the column.",
                 key="weights",
             )
-        answered = ~np.isnan(observations.responses).all(axis=(1, 2))
+        answered = observations.answered.any(axis=(1, 2))
         observations = replace(observations, weights=weights / weights[answered].mean())
     if (given := getattr(data, "nested_in", None)) is not None:
         nests = np.unique(_by_person("nested_in", given, observations), return_inverse=True)[1]

@@ -19,6 +19,13 @@ class Simplex:
         self._total = np.vecdot(self.shares, derivative)[..., None]
         return (derivative - self._total) * self._scaled * 2.0
 
+    def hessian(self, derivative: np.ndarray) -> np.ndarray:
+        """(..., C, C) by the roots, for a function with this constant derivative by the shares."""
+        across = self._scaled[..., :, None] * self.gradient(derivative)[..., None, :]
+        inverse_norm = np.vecdot(self._scaled, self._scaled)[..., None]
+        diagonal = (derivative - self._total) * inverse_norm
+        return 2 * (diagonal[..., None] * np.eye(diagonal.shape[-1]) - across - across.mT)
+
     def information(self) -> np.ndarray:
         """For the persons that the last `gradient` counted in each table."""
         inverse_norm = np.vecdot(self._scaled, self._scaled)[..., None]

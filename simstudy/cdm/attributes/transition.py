@@ -31,6 +31,7 @@ class Transition(AttributeModel):
 
     over_time = True
     uses_covariates = True
+    is_free_chain = True
     groups: Groups
     block_names = (
         *("prevalence", "gain", "loss", "covariate_on_gain"),
@@ -242,8 +243,10 @@ def _given_tables(values: Values, key: str, shape: tuple[int, ...]) -> np.ndarra
 
 def _rate(flows: np.ndarray, state: np.ndarray) -> np.ndarray:
     """For each attribute, the share of those in `state` (C, K) who leave it."""
-    leaving = ((flows @ (1 - state)) * state).sum(axis=-2)
-    return leaving / (flows.sum(axis=-1) @ state + 1e-300)
+    before, after = state.repeat(len(state), axis=0), np.tile(state, (len(state), 1))
+    by_move = flows.reshape(-1, len(before))
+    rate = by_move @ (before * (1.0 - after)) / (by_move @ (before * 1.0) + 1e-300)
+    return rate.reshape(*flows.shape[:-2], -1)
 
 
 class _Chain(MarkovChain):

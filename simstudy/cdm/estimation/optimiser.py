@@ -83,7 +83,7 @@ class Ascent:
         self.decrement = np.full(len(x), np.inf)  # Newton's: twice the gain that a step predicts
         self.n_steps = 0
         self.constrained = False  # whether a limit is in the way
-        self.restart(dtype or (np.float32 if model.attributes.single_precision else np.float64))
+        self.restart(dtype or model.precision)
 
     def restart(self, dtype: Precision) -> None:
         """Evaluates the present points afresh, in this precision and with enough nodes."""

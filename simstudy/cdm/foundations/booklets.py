@@ -37,15 +37,21 @@ class Booklets:
         self.stack = np.array([*stack, *(n_items + stood_for).tolist()])
         self._constants = np.array(constants) if len(own) > 1 else np.s_[constants[0], None]
         self._answered = slice(len(stack), None)
-        self._ever, self._always = ever, always
+        self._ever, self.always = ever, always
         self._stands_for = always[:, stood_for].astype(np.float32)
         self._parts: dict[bytes, Booklets] = {}
 
     def of_items(self, items: np.ndarray) -> "Booklets":
         """The same booklets with only the flagged items."""
+        if items.all():
+            return self
         if (key := items.tobytes()) not in self._parts:
-            self._parts[key] = Booklets(self._ever & items, self._always & items)
+            self._parts[key] = Booklets(self._ever & items, self.always & items)
         return self._parts[key]
+
+    def n_varying(self, span: slice) -> int:
+        """How many of a booklet's design rows come before its row of 1."""
+        return int(np.count_nonzero(self.stack[span] < 2 * self.n_items))
 
     def fill_constants(self, table: np.ndarray) -> None:
         """In (stack, any) coefficients, gives each row of 1 the sum of those that it stands for."""

@@ -24,6 +24,16 @@ class Observations:
         return replace(self, **{name: v[persons] for name, v in held.items() if v is not None})
 
     @cached_property
+    def right(self) -> np.ndarray:
+        """Flags for the responses that are 1."""
+        return np.asarray(self.responses == 1)
+
+    @cached_property
+    def answered(self) -> np.ndarray:
+        """Flags for the responses that are not missing."""
+        return ~np.isnan(self.responses)
+
+    @cached_property
     def covariate_rows(self) -> np.ndarray:
         """(persons, covariates), with no columns if there are none."""
         return np.zeros((len(self), 0)) if self.covariates is None else self.covariates
@@ -44,7 +54,7 @@ class Observations:
     @cached_property
     def n_units(self) -> int:
         """Those with at least one response."""
-        return len(np.unique(self.units[~np.isnan(self.responses).all(axis=(1, 2))]))
+        return len(np.unique(self.units[self.answered.any(axis=(1, 2))]))
 
     @property
     def df(self) -> float:
@@ -72,4 +82,4 @@ class Observations:
     def redrawn(self, correct: np.ndarray, rng: np.random.Generator) -> "Observations":
         """With new responses, right with probabilities `correct`; what was missing stays so."""
         drawn = rng.random(self.responses.shape) < correct
-        return replace(self, responses=np.where(np.isnan(self.responses), np.nan, drawn))
+        return replace(self, responses=np.where(self.answered, drawn, np.nan))

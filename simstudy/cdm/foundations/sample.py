@@ -104,7 +104,7 @@ def arrange(
     whole = observations.responses.shape[1] == n_occasions
     given = observations if whole else observations.by_occasion()
     responses, covariates = given.responses, given.covariate_rows
-    right, answered = responses == 1, ~np.isnan(responses)
+    right, answered = given.right, given.answered
     complete, (n_persons, _, n_items) = bool(answered.all()), responses.shape
     keys = [packed(right.reshape(n_persons, -1))]
     if complete:

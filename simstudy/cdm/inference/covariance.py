@@ -64,11 +64,13 @@ class Inference:
 
     @cached_property
     def _complete(self) -> list[np.ndarray]:
+        return self._complete_under(self.prior_weight)
+
+    def _complete_under(self, prior_weight: float) -> list[np.ndarray]:
         """The complete-data information, by piece."""
-        model = self.model
-        return model.evaluate(
-            self.x[None], self.sample, self.prior_weight, with_information=True
-        ).information
+        model, x = self.model, self.x[None]
+        found = model.evaluate(x, self.sample, prior_weight, model.precision, with_information=True)
+        return found.information
 
     @cached_property
     def steps(self) -> np.ndarray:
@@ -131,8 +133,8 @@ class Inference:
         """The outer product with the prior's information, which the observed one includes too."""
         if not self.prior_weight:
             return self._information.outer_product
-        without = self.model.evaluate(self.x[None], self.sample, with_information=True).information
-        return np.asarray(self._information.outer_product + dense(self._complete) - dense(without))
+        of_prior = dense(self._complete) - dense(self._complete_under(0.0))
+        return np.asarray(self._information.outer_product + of_prior)
 
     @cached_property
     def _outer_product(self) -> "_Spectrum":

@@ -1,8 +1,8 @@
 """The posterior mean of the product of two complete-data item scores, summed over persons.
 
 A bin's score is the residual at its item if the person's class is in the bin, and 0 otherwise.
-Within an occasion the products need the posterior of its class; between two occasions, the joint
-posterior of both classes. No sum here cancels, so single precision is enough.
+Within an occasion the products need the posterior of its class (`same_occasion`); between two
+occasions, the joint posterior of both classes. Single precision is enough.
 """
 
 from collections.abc import Iterator
@@ -13,31 +13,38 @@ import numpy as np
 from simstudy.cdm.attributes.base import Prior
 from simstudy.cdm.foundations.profiles import distinct_rows
 from simstudy.cdm.inference.information import CHUNK_CELLS
-from simstudy.cdm.inference.row_block import TINY, RowBlock, working_precision
+from simstudy.cdm.inference.row_block import TINY, RowBlock
+from simstudy.cdm.inference.same_occasion import SameOccasion
+from simstudy.cdm.items.likelihood import ClassBins, ItemLikelihood
 from simstudy.cdm.model import SMALLEST_MARGINAL, Model
 
 
 class ItemProducts:
-    def __init__(self, model: Model, x: np.ndarray) -> None:
-        self.model, self.x = model, x
+    def __init__(self, model: Model, x: np.ndarray, items: ItemLikelihood) -> None:
+        self.model, self.x, self.items = model, x, items
         self.n_bins, self.membership = model.class_bins.n_bins, model.class_bins.membership
-        self.dtype = working_precision(model)
+        self.dtype = model.precision
         self.between = np.zeros((self.n_bins, self.n_bins))  # for a prior without `pairs`
-        self.sets = [_Set(model, number) for number in range(model.n_sets)]
+        by_set = np.split(model.class_bins.bins, model.n_sets) if model.n_sets > 1 else []
+        class_bins = [ClassBins(own, self.n_bins) for own in by_set] or [model.class_bins]
+        self.within = [SameOccasion(own, items.sample.booklets) for own in class_bins]
+        self.sets = [_Set(own) for own in class_bins if model.n_occasions > 1]
 
     def total(self) -> np.ndarray:
         """(bins, bins), with 0 for two bins in different sets of attributes."""
-        total = np.zeros((self.n_bins, self.n_bins))
+        right, (correct, answers) = self.items.right[0], self.items.bin_counts()
+        total = np.sum([own.total(right, self.model.items.item_of) for own in self.within], axis=0)
+        np.fill_diagonal(total, correct * (1 - right) ** 2 + (answers - correct) * right**2)
         for own in self.sets:
             places = np.ix_(own.bins, own.bins)
             between = self.between[places] + own.between()
-            total[places] = own.within + between + between.T
+            total[places] += between + between.T
         return total
 
     def add(self, block: RowBlock) -> None:
-        roots = np.sqrt((block.weighted + TINY).astype(np.float32))
-        for own in self.sets:
-            own.add_within(roots[own.classes], block.residuals[own.bins])
+        by_set = block.weighted.reshape(len(self.within), self.model.n_classes, -1)
+        for within, weighted in zip(self.within, by_set, strict=True):
+            within.add(block.rows.answers, weighted)
         if self.model.n_occasions == 1:
             return
         prior = self.model.prior(self.x[None], block.panel.covariates, self.dtype)
@@ -91,25 +98,14 @@ class ItemProducts:
 
 
 class _Set:
-    """The products for the bins of one set of attributes, which are numbered anew from 0."""
+    """The products between occasions for one set of attributes, with its bins numbered from 0."""
 
-    def __init__(self, model: Model, number: int) -> None:
-        self.classes = slice(number * model.n_classes, (number + 1) * model.n_classes)
-        membership = model.class_bins.membership[self.classes]
+    def __init__(self, class_bins: ClassBins) -> None:
+        membership = class_bins.membership
         self.bins = np.flatnonzero(membership.any(axis=0))
         self.in_bin = membership[:, self.bins].T  # (bins, C)
-        self.by_class = np.nonzero(self.in_bin.T)[1].reshape(model.n_classes, -1)  # (C, items)
-        self.within = np.zeros((len(self.bins), len(self.bins)))
+        self.by_class = np.nonzero(self.in_bin.T)[1].reshape(len(membership), -1)  # (C, items)
         self.sums: np.ndarray | None = None  # (later class, earlier bin, later item)
-
-    def add_within(self, roots: np.ndarray, residuals: np.ndarray) -> None:
-        """From the roots of the weighted posterior, and the residuals."""
-        n_classes, n_items = self.by_class.shape
-        for some in _chunks(n_classes, n_items * max(n_items, roots.shape[1])):
-            bins = self.by_class[some]
-            scores = residuals[bins]
-            scores *= roots[some, None]
-            _add_at(self.within, bins, bins, scores @ scores.mT)
 
     def add_pair(
         self, joint: np.ndarray, weights: np.ndarray, earlier: np.ndarray, later: np.ndarray
@@ -135,16 +131,11 @@ class _Set:
         """(bins, bins): the earlier occasions' by the later ones'."""
         total = np.zeros((len(self.bins), len(self.bins)))
         if self.sums is not None:
-            _add_at(total, np.arange(len(total))[None], self.by_class, self.sums)
+            places = np.arange(len(total))[:, None] * len(total) + self.by_class[:, None]
+            np.add.at(total.ravel(), places.ravel(), self.sums.ravel())
         return total
 
 
 def _chunks(n_classes: int, cells_per_class: int) -> Iterator[slice]:
     step = max(1, CHUNK_CELLS // max(1, cells_per_class))
     return (slice(start, start + step) for start in range(0, n_classes, step))
-
-
-def _add_at(total: np.ndarray, rows: np.ndarray, columns: np.ndarray, parts: np.ndarray) -> None:
-    """Adds each class's matrix at its own rows and columns."""
-    places = rows[:, :, None] * len(total) + columns[:, None, :]
-    np.add.at(total.ravel(), places.ravel(), parts.ravel().astype(float, copy=False))

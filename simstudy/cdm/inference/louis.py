@@ -3,8 +3,8 @@
 observed = Σ score·scoreᵀ − Σ (the second derivative of a person's likelihood) / their likelihood
 
 For items, the last term is the posterior mean of the squared complete-data score, less the
-M-step's curvature (`item_products`). For attributes it is in `attribute_derivatives` and
-`trajectory_tables`.
+M-step's curvature (`item_products`). For attributes it is in `attribute_derivatives`,
+`trajectory_tables` and `chain_tables`.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ import numpy as np
 
 from simstudy.cdm.foundations.sample import Panel
 from simstudy.cdm.inference.attribute_derivatives import ByClass, ByDifferences
+from simstudy.cdm.inference.chain_tables import ByChain
 from simstudy.cdm.inference.information import Differences, RowScores
 from simstudy.cdm.inference.item_products import ItemProducts
 from simstudy.cdm.inference.row_block import RowBlock
@@ -26,9 +27,13 @@ class Louis(Differences):
     def suits(model: Model) -> bool:
         return model.items.plain and model.attributes.size > 0
 
-    def _attributes(self, panel: Panel, moving: np.ndarray) -> ByClass | ByTables | ByDifferences:
+    def _attributes(
+        self, panel: Panel, moving: np.ndarray
+    ) -> ByClass | ByChain | ByTables | ByDifferences:
         if self.model.n_occasions == self.model.n_sets == 1:
             return ByClass(self, panel, moving)
+        if self.model.attributes.is_free_chain:
+            return ByChain(self, panel, moving)
         method = ByTables if ByTables.suits(self.model, panel) else ByDifferences
         return method(self, panel, moving)
 
@@ -65,7 +70,7 @@ class Louis(Differences):
         """The two terms of the identity, the second without the M-step's curvature."""
         model, size = self.model, self.model.items.size
         outer, second = np.zeros((2, size + len(moving), size + len(moving)))
-        products = ItemProducts(model, self.x)
+        products = ItemProducts(model, self.x, items)
         for panel in self.sample.panels:
             attributes = self._attributes(panel, moving)
             for rows in panel.blocks:

@@ -30,7 +30,9 @@ class Classification(NamedTuple):
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Of (N, T, ...) values over persons, by their weights, and over occasions."""
-        return np.asarray(np.average(values, axis=0, weights=self.weights).mean(axis=0))
+        weights = np.ones(len(values)) if self.weights is None else self.weights
+        by_occasion = weights @ values.reshape(len(values), -1) / weights.sum()
+        return np.asarray(by_occasion.reshape(values.shape[1:]).mean(axis=0))
 
 
 def item_probabilities(model: Model, x: np.ndarray) -> np.ndarray:

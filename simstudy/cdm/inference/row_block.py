@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 
 from simstudy.cdm.attributes.base import Prior
-from simstudy.cdm.foundations.links import Precision
 from simstudy.cdm.foundations.sample import Panel, Rows
 from simstudy.cdm.items.likelihood import ItemLikelihood
 from simstudy.cdm.model import Model
@@ -13,10 +12,6 @@ from simstudy.cdm.model import Model
 # Both keep products clear of slow subnormal numbers.
 NEGLIGIBLE = 1e-10  # a class with this posterior probability is left out
 TINY = 1e-16
-
-
-def working_precision(model: Model) -> Precision:
-    return np.float32 if model.attributes.single_precision else np.float64
 
 
 class RowBlock:
@@ -48,4 +43,4 @@ class RowBlock:
         kept = self.likelihood * (self.posterior > NEGLIGIBLE) + 1e-300
         by_occasion = self.model.by_occasion(kept, len(self.weights))
         scaled = by_occasion / by_occasion.max(axis=-2, keepdims=True)
-        return np.ascontiguousarray(scaled, dtype=working_precision(self.model))
+        return np.ascontiguousarray(scaled, dtype=self.model.precision)

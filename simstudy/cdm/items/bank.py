@@ -76,8 +76,9 @@ class ItemBank:
 
         The probabilities are squeezed to lie `floor` inside 0 and 1.
         """
-        angles = x[:, : self.n_angles] * 2.0
-        probabilities, slopes = [0.5 + (floor - 0.5) * np.cos(angles)], [np.sin(angles)]
+        tangent = np.tan(x[:, : self.n_angles])  # far quicker than a sine and a cosine
+        double = 2 / (1 + tangent * tangent)  # of P(wrong)
+        probabilities, slopes = [(1 - floor) + (floor - 0.5) * double], [tangent * double]
         if not self.linear:
             return probabilities[0], slopes[0]
         for f in self.linear:

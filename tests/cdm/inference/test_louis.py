@@ -26,6 +26,8 @@ CASES = {
     "double precision": (LINKED, 7, {}, "dina", SHARED),
     "separate attributes": (SEPARATE, 4, {}, "dina", GROWTH),
     "transition": (SEPARATE, 3, BINARY, "dina", {"kind": "transition"}),
+    "stationary": (LINKED, 4, {}, "gdina", {"kind": "transition", "stationary": True}),
+    "no forgetting": (LINKED, 2, BINARY, "acdm", {"kind": "transition", "forgetting": False}),
     "one occasion, two sets": (TWO_SETS, 1, BINARY, "llm", {"kind": "independent"}),
 }
 
