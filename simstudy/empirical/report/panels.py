@@ -29,12 +29,7 @@ def figure_size(n_panels: int) -> tuple[float, float]:
 
 def legend(canvas: Any, handles: Sequence[Any], names: Sequence[Any]) -> None:
     if len(names) > 1:
-        canvas.legend(
-            handles,
-            list(map(shortened, names)),
-            loc="outside upper center",
-            ncols=min(len(names), 5),
-        )
+        plots.legend_above(canvas, handles, list(map(shortened, names)))
 
 
 def label_x(panel: Any, places: Any, names: Sequence[Any], room: int) -> None:

@@ -63,10 +63,15 @@ def legend(
     if len(series) > 1:
         names = [name for name in series if name in drawn]
         keys = [Line2D([], [], **style.series(series.index(name)) | changes) for name in names]
-        room = int(15 * canvas.get_figwidth())
-        across = max(1, min(len(names), room // (max(map(len, names), default=0) + 8)))
-        place = "outside upper center"
-        canvas.legend(keys, names, loc=place, ncols=across, title=title or None, handlelength=2.8)
+        legend_above(canvas, keys, names, title)
+
+
+def legend_above(canvas: Any, keys: Sequence[Any], names: Sequence[str], title: str = "") -> None:
+    """In as many columns as the figure's width allows."""
+    room = int(15 * canvas.get_figwidth())
+    across = max(1, min(len(names), room // (max(map(len, names), default=0) + 8)))
+    place = "outside upper center"
+    canvas.legend(keys, names, loc=place, ncols=across, title=title or None, handlelength=2.8)
 
 
 def _drawn(panels: Mapping[str, Mapping[str, Sequence[Any]]]) -> set[str]:
@@ -180,4 +185,4 @@ def zip_plot(canvas: Any, cells: Mapping[str, tuple[np.ndarray, np.ndarray]], le
     canvas.supxlabel("Interval, less the true value", fontsize="medium")
     canvas.supylabel("Centile of |error| / SE", fontsize="medium")
     keys = [Line2D([], [], color=colour, linewidth=3) for colour in looks.values()]
-    canvas.legend(keys, looks, loc="outside upper center", ncols=2)
+    legend_above(canvas, keys, list(looks))
