@@ -38,6 +38,6 @@ def main(arguments: list[str]) -> None:
 
     run = load(path)
     files = run.report(out, **keys)
-    print(run.summary(**keys))
+    print(run.summary(brief=True, **keys))
     pages = [f" Open {file}" for file in files if file.name == "index.html"]
     print(f"\nWrote {len(files)} files to {out or run.path / 'report'}.", *pages[:1], sep="")

@@ -42,7 +42,10 @@ def table(run, name, **keys):
 def test_the_command_writes_every_format_and_figure(grid, capsys):
     run = grid()
     assert main(["report", str(run.path)]) == 0
-    assert max(map(len, capsys.readouterr().out.splitlines()[:-1])) <= 100
+    *lines, last = capsys.readouterr().out.splitlines()
+    assert max(map(len, lines)) <= 100
+    assert len(lines) <= 45
+    assert last.endswith("index.html")
     folder = run.path / "report"
     for name in ("report.md", "report.xlsx", "index.html", "tables/recovery.csv"):
         assert (folder / name).stat().st_size
