@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -203,7 +203,7 @@ def by_bootstrap(
     test = by_chi2(special, general)
     estimator = bootstrap.LikelihoodRatio(
         Refit.of(special.fitted, options.starts or 1),
-        Refit.of(general.fitted, options.starts or general.options.starts),
+        replace(Refit.of(general.fitted, options.starts or general.options.starts), start=None),
     )
     drawn = _replicates(workers, estimator, ["chi2"], options)["chi2"].to_numpy()
     p = float((1 + (drawn.clip(0) >= test.statistic - TIE).sum()) / (1 + len(drawn)))

@@ -25,7 +25,7 @@ class Refit:
 
     model: Model
     x: np.ndarray
-    start: np.ndarray
+    start: np.ndarray | None  # None for the usual starting values
     observations: Observations
     prior_weight: float
     n_starts: int | None
