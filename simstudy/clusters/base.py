@@ -5,8 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Self
 
-from threadpoolctl import threadpool_limits
-
+from simstudy.blas import threadpool_limits
 from simstudy.clusters.watchdog import TimedOut, timed_out, watching_this_thread
 from simstudy.study.batches import Batch, BatchLog, BatchResults, perform
 from simstudy.study.design import Study

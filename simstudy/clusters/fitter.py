@@ -10,8 +10,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import IO, Any
 
-from threadpoolctl import threadpool_limits
-
+from simstudy.blas import threadpool_limits
 from simstudy.errors import RunError
 from simstudy.processes import kill_family
 from simstudy.streams import outlive_readers

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
+from simstudy.blas import threadpool_limits
 from simstudy.config.steps import stored_step
 from simstudy.errors import InputError, check_names, unknown
 from simstudy.methods.export import export

@@ -5,8 +5,8 @@ from math import sqrt
 import numpy as np
 from scipy.linalg import lapack
 from scipy.special import chdtr, chdtrc, chndtrinc
-from threadpoolctl import ThreadpoolController
 
+from simstudy.blas import ThreadpoolController
 from simstudy.cdm.diagnostics.findings import Findings
 from simstudy.cdm.diagnostics.moments import Moments, cosines_of
 from simstudy.cdm.diagnostics.pairs import correlation, pairs_of

@@ -13,8 +13,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from simstudy.blas import ThreadpoolController
 from simstudy.cdm.estimation.climbs import SAME_MAXIMUM, climb
 from simstudy.cdm.estimation.maxima import Maxima, Region
 from simstudy.cdm.estimation.optimiser import Ascent
