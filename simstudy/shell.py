@@ -19,6 +19,13 @@ def _double_quoted(word: str) -> str:
     return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""') + '"'
 
 
+def quoting_hint(arguments: list[str]) -> str:
+    """For an error message. Tab completion in PowerShell ends a folder's name with a backslash."""
+    if WINDOWS and any(argument.count('"') == 1 for argument in arguments):
+        return "\nOn Windows, a backslash before a closing quote spoils the argument. Leave it out."
+    return ""
+
+
 def split_words(line: str) -> list[str]:
     """At spaces, except within quotes."""
     reader = shlex.shlex(line, posix=True)

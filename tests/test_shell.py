@@ -8,6 +8,7 @@ from toy_study import run, troubled
 
 import simstudy
 from simstudy import shell
+from simstudy.cli.main import main
 from simstudy.usercode.snapshot import command_words
 
 
@@ -26,6 +27,12 @@ def test_a_suggested_command_reaches_the_program_through_this_system_s_shell():
 def test_windows_gets_double_quotes_also_round_commas(windows, no_summaries):
     run(out="my run", fit=troubled("raise"), grid={"n": [10], "mean": [0]})
     assert 'replay "my run" "condition=mean=0,n=10" replication=' in str(simstudy.status("my run"))
+
+
+@pytest.mark.parametrize(("folder", "hinted"), [('my run"', True), ("my run", False)])
+def test_a_backslash_that_took_the_closing_quote_is_named(windows, capsys, folder, hinted):
+    assert main(["status", folder]) == 2
+    assert ("backslash before a closing quote" in capsys.readouterr().err) == hinted
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import sys
 from importlib import import_module
 
 from simstudy.errors import InputError, RunError, unknown
+from simstudy.shell import quoting_hint
 from simstudy.streams import outlive_readers
 
 # Each is a module of this package with `main(arguments)`; its docstring is its help.
@@ -60,10 +61,10 @@ def main(argv: list[str] | None = None) -> int:
         dispatch(command, arguments)
         sys.stdout.flush()
     except InputError as error:
-        print(f"simstudy: {error}", file=sys.stderr)
+        print(f"simstudy: {error}{quoting_hint(arguments)}", file=sys.stderr)
         return 2
     except RunError as error:
-        print(f"simstudy: {error}\n{KEPT}", file=sys.stderr)
+        print(f"simstudy: {error}\n{KEPT}{quoting_hint(arguments)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         kept = f" {KEPT}" if command in ("run", "paper") else ""
