@@ -30,6 +30,7 @@ from simstudy.study.store import WORK, drafting_in
 HEARTBEAT = 10.0
 STALE = 60.0  # seconds without a heartbeat, after which a holder on another host counts as dead
 _BUSY = 5.0  # on Windows, a file that is being read cannot be moved or removed just then
+_INVALID_NAME = 123  # Wine's error for a folder that is removed just as it is opened
 _RECORD = "owner.json"
 _own_tokens: set[str] = set()
 
@@ -165,8 +166,10 @@ def _system() -> str:
 def _entries(folder: Path) -> list[Path]:
     try:
         return patiently(lambda: list(folder.iterdir()))  # another process may be removing it
-    except FileNotFoundError:
-        return []
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) or getattr(error, "winerror", 0) == _INVALID_NAME:
+            return []
+        raise
 
 
 def _beat(record: Path, released: threading.Event) -> None:
