@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 import simstudy
@@ -47,7 +48,10 @@ def troubled(data, rng, trouble, above):
         if trouble == "crash":
             os.kill(os.getpid(), KILL)
         if trouble == "kill_worker":
-            os.kill(os.getppid(), KILL)
+            import psutil
+
+            # On Windows, a virtual environment's launcher stands between the two.
+            next(p for p in psutil.Process().parents() if "-P" not in p.cmdline()).kill()
             time.sleep(600)
     return {"mean": data.mean(), "first": data[0]}
 '''
@@ -121,6 +125,7 @@ def n_stored(folder):
 
 def command(*arguments, pause=0.0, **options):
     """`simstudy` in a process and a session of its own."""
+    options.setdefault("creationflags", getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0))
     return subprocess.Popen(
         [sys.executable, "-m", "simstudy", *arguments],
         env=os.environ | {"TOY_PAUSE": str(pause)},
@@ -128,9 +133,16 @@ def command(*arguments, pause=0.0, **options):
         stderr=subprocess.PIPE,
         encoding="utf-8",
         start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         **options,
     )
+
+
+def interpreter(started):
+    """On Windows, a virtual environment's Python is a launcher with the real one as its child."""
+    process = psutil.Process(started.pid)
+    if os.name == "nt" and sys.prefix != sys.base_prefix:
+        (process,) = (child for child in process.children() if "simstudy" in child.cmdline())
+    return process
 
 
 def wait_for(condition, seconds=120):

@@ -64,6 +64,7 @@ def test_run_prints_tables_and_plain_progress(capsys):
 def test_a_terminal_gets_a_bar_with_the_time_left(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setattr(os, "environ", {"TERM": "xterm", "TOY_PAUSE": "0.03"})
+    monkeypatch.setattr("rich.console.detect_legacy_windows", lambda: False)  # which draws in ASCII
     run(progress=True)
     shown = capsys.readouterr().err
     assert "━" in shown and " left" in shown

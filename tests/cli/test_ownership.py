@@ -245,4 +245,5 @@ def test_a_kill_between_files_and_record_leaves_every_file_ours(n_renames, monke
 def test_paper_is_refused_before_its_studies_run(name, capsys):
     Path("thesis/lin").mkdir(parents=True)
     edit(Path("thesis", name))
-    assert name in refused(["paper", "out=thesis", "replications=1", "cluster=serial"], capsys)
+    message = refused(["paper", "out=thesis", "replications=1", "cluster=serial"], capsys)
+    assert str(Path(name)) in message

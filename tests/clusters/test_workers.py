@@ -13,7 +13,17 @@ import dask
 import psutil
 import pytest
 from distributed import Client, KilledWorker, LocalCluster
-from toy_study import DINA, assert_same_rows, command, n_stored, rows, run, troubled, wait_for
+from toy_study import (
+    DINA,
+    assert_same_rows,
+    command,
+    interpreter,
+    n_stored,
+    rows,
+    run,
+    troubled,
+    wait_for,
+)
 
 import simstudy
 from simstudy.clusters import supervisor
@@ -95,10 +105,10 @@ def test_a_local_run_outlasts_a_pause_longer_than_dasks_patience(monkeypatch):
     with command("run", "toy.yaml", "cluster.workers=1", "out=run", pause=0.1) as driver:
         try:
             wait_for(lambda: n_stored("run"))
-            psutil.Process(driver.pid).suspend()
+            interpreter(driver).suspend()
             time.sleep(6)
             assert n_stored("run") < 20
-            psutil.Process(driver.pid).resume()
+            interpreter(driver).resume()
             driver.communicate(timeout=60)
         finally:
             driver.kill()

@@ -1,11 +1,14 @@
 """Whatever happens to a run, running it again gives the rows of an undisturbed one."""
 
+import ctypes
 import errno
 import itertools
 import os
 import random
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +18,7 @@ from toy_study import (
     TABLES,
     assert_same_rows,
     command,
+    interpreter,
     n_stored,
     rows,
     run,
@@ -49,13 +53,20 @@ def driver():
 
 
 def fitters(driver):
-    """On Windows, a virtual environment's Python is a launcher with the real one as its child."""
+    """Without their launchers: see `interpreter`."""
     family = psutil.Process(driver.pid).children(recursive=True)
     return [p for p in family if "-P" in p.cmdline() and not p.children()]
 
 
 def gone(processes):
     return not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in processes)
+
+
+def assert_stops_cleanly(driver, status, workers, stored_before):
+    _, errors = driver.communicate(timeout=60)
+    assert driver.returncode == status and "Traceback" not in errors
+    assert len(workers) == 2 and wait_for(lambda: gone(workers))
+    assert simstudy.status("run").state == "stopped" and n_stored("run") >= stored_before
 
 
 STOPS = (
@@ -71,10 +82,32 @@ def test_a_stopped_driver_leaves_no_worker_and_continues(driver, undisturbed, na
     workers, before = fitters(driver), n_stored("run")
     time.sleep(random.Random(number).random() / 2)
     driver.send_signal(number) if os.name == "nt" else os.killpg(driver.pid, number)
-    _, errors = driver.communicate(timeout=60)
-    assert driver.returncode == status and "Traceback" not in errors
-    assert len(workers) == 2 and wait_for(lambda: gone(workers))
-    assert simstudy.status("run").state == "stopped" and n_stored("run") >= before
+    assert_stops_cleanly(driver, status, workers, before)
+    run(LONG)
+    assert_same_rows("run", undisturbed)
+
+
+PRESS_CTRL_C = """
+import ctypes, signal, sys
+windows = ctypes.windll.kernel32
+windows.FreeConsole()
+assert windows.AttachConsole(int(sys.argv[1]))
+windows.SetConsoleCtrlHandler(None, True)  # spares this process
+assert windows.GenerateConsoleCtrlEvent(signal.CTRL_C_EVENT, 0)
+"""
+
+
+@pytest.mark.skipif(os.name != "nt", reason="needs a Windows console")
+def test_ctrl_c_in_a_console_leaves_no_worker_and_continues(undisturbed):
+    ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # or it may inherit deafness to it
+    with command(*TWO_WORKERS, pause=0.4, creationflags=subprocess.CREATE_NO_WINDOW) as driver:
+        try:
+            before, workers = wait_for(lambda: n_stored("run")), fitters(driver)
+            press = [sys.executable, "-c", PRESS_CTRL_C, str(driver.pid)]
+            subprocess.run(press, creationflags=subprocess.CREATE_NO_WINDOW, check=True)
+            assert_stops_cleanly(driver, 130, workers, before)
+        finally:
+            driver.kill()
     run(LONG)
     assert_same_rows("run", undisturbed)
 
@@ -89,7 +122,7 @@ def test_a_killed_worker_is_replaced(undisturbed):
 
 
 def test_a_second_driver_is_refused_and_cancel_stops_the_first(driver, undisturbed):
-    with pytest.raises(simstudy.InputError, match=f"in use by process {driver.pid}"):
+    with pytest.raises(simstudy.InputError, match=f"in use by process {interpreter(driver).pid} "):
         run(LONG)
     state = simstudy.status("run")
     assert state.state == "running" and state.seconds_left > 0

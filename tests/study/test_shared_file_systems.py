@@ -129,7 +129,7 @@ def test_a_holder_on_this_host_keeps_its_lock_through_any_pause_and_loses_it_by_
 def test_a_reused_process_number_holds_no_lock():
     run()
     with owning(Path("run")):
-        owner = locks.Lock(Path("run")).holder() | {"pid": os.getppid(), "started": 0}
+        owner = locks.Lock(Path("run")).holder() | {"pid": psutil.Process().ppid(), "started": 0}
     (inner := Path("run/.work/driver.holder/earlier")).mkdir(parents=True)
     (inner / "owner.json").write_text(json.dumps(owner))
     age()

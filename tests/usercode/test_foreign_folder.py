@@ -63,6 +63,6 @@ def test_none_of_it_runs(mark):
     run(study=study, out="search", plan={"effect": "mean", "min": 2, "replications": 10})
     assert mark.exists() and Path("fixed/code/theirs.py").exists()
     mark.unlink()
-    looking = [sys.executable, "-c", LOOKING, mark, "fixed", "precise", "search"]
-    done = subprocess.run(looking, capture_output=True, text=True)
+    looking = [sys.executable, "-Xutf8", "-c", LOOKING, mark, "fixed", "precise", "search"]
+    done = subprocess.run(looking, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
