@@ -149,7 +149,8 @@ def design(
     levels = (saved_levels or {}).get(name)
     is_numeric = values.dtype.kind in "biuf" and np.isfinite(values).all()
     codes, found = pd.factorize(values.astype(float) if is_numeric else values)
-    if is_numeric and len(found) > MAX_LEVELS and not (levels or missing_codes):
+    is_plain = is_numeric and (len(found) > MAX_LEVELS or set(found.tolist()) == {0, 1})
+    if is_plain and not (levels or missing_codes):
         return {name: values.astype(float)}, None
     words = np.array(list(map(as_text, found)), dtype=object)
     merged, spelled = pd.factorize(np.array(list(map(canonical, words)), dtype=object))

@@ -77,7 +77,7 @@ def by_name(asked: Any) -> dict[str, Any]:
 
 def asked_for(options: FitOptions, usual: Iterable[str] = ()) -> list[Statistic]:
     """The `usual` ones unless they are switched off, and those that the options name."""
-    keys = {name: spec for name in diagnostics.STATISTICS if (spec := getattr(options, name, None))}
+    keys = {name: spec for name in diagnostics.STATISTICS if (spec := vars(options).get(name))}
     asked = dict.fromkeys(usual, True) | keys | by_name(options.statistics)
     return [
         statistic(name, spec, options.information)

@@ -39,8 +39,8 @@ def climb(ascent: Ascent, best: float = -np.inf, max_steps: int = MAX_STEPS) -> 
 
 def _ended(ascent: Ascent, best: float) -> list[bool]:
     ended = []
-    columns = ascent.value, ascent.decrement, ascent.last_decrement, ascent.length[:, 0]
-    for value, now, before, length in zip(*(column.tolist() for column in columns), strict=True):
+    columns = ascent.value, ascent.decrement, ascent.last_decrement, ascent.length
+    for value, now, before, (length,) in zip(*map(np.ndarray.tolist, columns), strict=True):
         gap = best - value
         tolerance = 2 * TOLERANCE if gap < -SAME_MAXIMUM / 5 else max(0.002, min(gap / 200, 0.05))
         arrived = -SAME_MAXIMUM / 5 < gap < SAME_MAXIMUM and now < SAME_MAXIMUM

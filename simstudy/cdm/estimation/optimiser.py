@@ -2,13 +2,14 @@
 
 The EM step is the gradient times the inverse complete-data information (Lange 1995). Limited-memory
 BFGS corrects that matrix for the missing information (Jamshidian & Jennrich 1997), so the first
-steps are plain EM and the last are close to Newton's.
+steps are close to EM's and the last are close to Newton's.
 
 A small fit spends half its time calling NumPy, so checks on the batch go through `tolist`, and
 the usual case, in which every step is taken whole, skips the masks.
 """
 
 from copy import copy
+from math import isfinite
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from simstudy.cdm.model import Evaluation, Model
 
 TOLERANCE = 1e-4  # on the gain in log-likelihood that the gradient predicts, twice in a row
 MEMORY = 16
-STRETCH = 2.3  # of the EM step, in directions not yet explored: about half the information is lost
+STRETCH = 2.0  # of the EM step, in directions not yet explored: about half the information is lost
+FIRST_STRETCH = 1.3  # of the first two, which BFGS does not correct
 NOISE: dict[Precision, float] = {np.float32: 6e-7, np.float64: 1e-13}  # relative to the objective
 LONGEST_STEP = 2.5  # in complete-data standard errors of one person
 
@@ -44,7 +46,7 @@ class History:
 
     def direction(self, gradient: np.ndarray, metric: Metric) -> np.ndarray:
         if not self.count:
-            return metric(gradient)
+            return FIRST_STRETCH * metric(gradient)
         first = self.duals @ gradient[..., None]
         direction = metric(gradient - (first.mT @ self.changes)[:, 0])
         direction *= STRETCH
@@ -142,16 +144,18 @@ class Ascent:
         found = self._evaluate(trial, dtype, with_information)
         metric = Metric.inverse_of(found.information) if with_information else self.metric
         gradient = self._feasible(trial, found.gradient, metric)
-        accepted = found.value >= self.value * (1 + NOISE[self.dtype])
-        accepted &= np.isfinite(np.add.reduce(gradient, axis=1))
+        change, slack = self.gradient - gradient, 1 + NOISE[self.dtype]
+        curvature = np.vecdot(step, change)  # finite only if the whole gradient is
+        outcomes = zip(found.value.tolist(), self.value.tolist(), curvature.tolist(), strict=True)
+        accepted = [new >= old * slack and isfinite(bend) for new, old, bend in outcomes]
         if self.n_steps > 1:
-            self._update_history(step, self.gradient - gradient, length)
-        if all(accepted.tolist()):
+            self._update_history(step, change, curvature, length)
+        if all(accepted):
             self.x, self.gradient, self.metric, self.dtype = trial, gradient, metric, dtype
             self.value, self.log_likelihood = found.value, found.log_likelihood
             self.length.fill(1)
         else:
-            self._accept_some(accepted, trial, found._replace(gradient=gradient), metric)
+            self._accept_some(np.array(accepted), trial, found._replace(gradient=gradient), metric)
         self._update_direction()
 
     def _proposal(self) -> tuple[np.ndarray, np.ndarray]:
@@ -164,20 +168,21 @@ class Ascent:
                 length = length / np.sqrt(np.maximum(1, reach / most))
         return self.direction * length, length
 
-    def _update_history(self, step: np.ndarray, change: np.ndarray, length: np.ndarray) -> None:
+    def _update_history(
+        self, step: np.ndarray, change: np.ndarray, curvature: np.ndarray, length: np.ndarray
+    ) -> None:
         """Powell's damping keeps the curvature positive, so steps lengthen across a plateau."""
-        curvature = np.vecdot(step, change)[:, None]
-        expected = length * np.vecdot(step, self.gradient)[:, None]
-        pairs = zip(curvature.ravel().tolist(), expected.ravel().tolist(), strict=True)
+        expected = length[:, 0] * np.vecdot(step, self.gradient)
+        pairs = zip(curvature.tolist(), expected.tolist(), strict=True)
         if not all(np.inf > found > 0.2 * wanted > 1e-15 for found, wanted in pairs):
             flat = (curvature < 0.2 * expected) & (expected > 0)
-            kept = np.where(flat, 0.8 * expected / (expected - curvature), 1)
+            kept = np.where(flat, 0.8 * expected / (expected - curvature), 1)[:, None]
             change = kept * change + (1 - kept) * length * self.gradient
-            curvature = np.vecdot(step, change)[:, None]
+            curvature = np.vecdot(step, change)
             usable = np.isfinite(curvature) & (curvature > 1e-15)
-            step, change = np.where(usable, step, 0), np.where(usable, change, 0)
+            step, change = np.where(usable[:, None], [step, change], 0)
             curvature = np.where(usable, curvature, 1)
-        self.history.add(step, change, curvature)
+        self.history.add(step, change, curvature[:, None])
 
     def _accept_some(
         self, accepted: np.ndarray, trial: np.ndarray, found: Evaluation, metric: Metric

@@ -28,17 +28,18 @@ class Booklets:
         self.spans, constants = [], []
         for flags in own:
             start = len(stack)
-            stack += np.flatnonzero(flags).tolist()
+            stack += flags.nonzero()[0].tolist()
             constants.append(len(stack))
             # Products are a fifth faster on a multiple of 4, so zeros follow.
             stack += [one, zero, zero, zero][: 4 - len(stack) % 4]
             self.spans.append(slice(start, len(stack)))
-        stood_for = np.flatnonzero(always.any(axis=0))
+        (stood_for,) = always.any(axis=0).nonzero()
         self.stack = np.array([*stack, *(n_items + stood_for).tolist()])
         self._constants = np.array(constants) if len(own) > 1 else np.s_[constants[0], None]
         self._answered = slice(len(stack), None)
         self._ever, self.always = ever, always
         self._stands_for = always[:, stood_for].astype(np.float32)
+        self._stood_for_by = self._stands_for.T.astype(float)
         self._parts: dict[bytes, Booklets] = {}
 
     def of_items(self, items: np.ndarray) -> "Booklets":
@@ -59,7 +60,7 @@ class Booklets:
 
     def share_constants(self, counts: np.ndarray) -> None:
         """In (stack, any) counts, gives those of each row of 1 to the items that it stands for."""
-        np.dot(self._stands_for.T, counts[self._constants], out=counts[self._answered])
+        self._stood_for_by.dot(counts[self._constants], counts[self._answered])
 
 
 def booklets_in(answered: np.ndarray, row_cost: int) -> tuple[Booklets, np.ndarray]:

@@ -27,6 +27,7 @@ class Segment(NamedTuple):
     rows: slice  # among a block's T·G·n
     span: slice  # the booklet's, in `Booklets.stack`
     design: np.ndarray  # (span, rows)
+    transposed: np.ndarray  # a copy, since products with a transposed view are slower
 
 
 class Answers:
@@ -45,10 +46,9 @@ class Answers:
             self._segments[booklets] = found = []
             for start, stop in pairwise([0, *changes.tolist(), self.n_rows]):
                 span = booklets.spans[self._booklet_of[start]]
-                design = self._flags[start:stop].T[booklets.stack[span]]
-                found.append(
-                    Segment(slice(start, stop), span, design.astype(np.float32, order="C"))
-                )
+                flags = self._flags[start:stop].T[booklets.stack[span]]
+                both = (own.astype(np.float32, order="C") for own in (flags, flags.T))
+                found.append(Segment(slice(start, stop), span, *both))
         return self._segments[booklets]
 
     @cached_property
@@ -121,7 +121,8 @@ def arrange(
         first, stratum = np.zeros(1, dtype=np.intp), np.zeros(n_persons, dtype=np.intp)
     person, row_of = distinct_rows(np.concatenate(keys, axis=1))
     weights = np.bincount(row_of, given.weights).astype(float)
-    constants = np.broadcast_to([True, False], (n_persons, n_occasions, 2))
+    constants = np.zeros((n_persons, n_occasions, 2), dtype=bool)
+    constants[..., 0] = True
     flags = np.concatenate([right, answered, constants], axis=2).swapaxes(0, 1)
 
     def block(pooled: np.ndarray, real: np.ndarray) -> Rows:
@@ -131,7 +132,7 @@ def arrange(
         return Rows(answers, weights[pooled] * real, pooled)
 
     lengths = np.bincount(stratum[person])
-    starts = np.cumsum(lengths) - lengths
+    starts = lengths.cumsum() - lengths
     panels = []
     for strata in _panels(lengths, row_cost, stratum_cost):
         blocks = [block(*cut) for cut in _cuts(starts[strata], lengths[strata], row_cost)]
@@ -143,11 +144,11 @@ def arrange(
 
 def _panels(lengths: np.ndarray, row_cost: int, stratum_cost: int) -> Iterator[np.ndarray]:
     """Runs of strata that fit the cache together, and that padding wastes little on."""
-    order = np.argsort(-lengths, kind="stable")
+    order = (-lengths).argsort(kind="stable")
     descending = -lengths[order]
     start = 0
     while start < len(order):
-        alike = int(np.searchsorted(descending, 0.7 * descending[start], side="right"))
+        alike = int(descending.searchsorted(0.7 * descending[start], side="right"))
         cost = stratum_cost + row_cost * min(FEWEST_ROWS, -descending[start])
         stop = min(alike, start + max(1, 4 * BLOCK_CELLS // cost))
         yield order[start:stop]
@@ -168,8 +169,8 @@ def _cuts(
 def _proportions(panels: list[Panel], booklets: Booklets, n_occasions: int) -> np.ndarray:
     counts = np.zeros(len(booklets.stack))
     for block in (block for panel in panels for block in panel.blocks):
-        weights = np.tile(block.weights.ravel().astype(np.float32), n_occasions)
-        for rows, span, design in block.answers.segments(booklets):
+        weights = np.concatenate([block.weights] * n_occasions, axis=None, dtype=np.float32)
+        for rows, span, design, _ in block.answers.segments(booklets):
             counts[span] += design @ weights[rows]
     booklets.share_constants(counts)
     totals = np.bincount(booklets.stack, counts, 2 * booklets.n_items)

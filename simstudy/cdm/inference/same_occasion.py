@@ -28,7 +28,7 @@ class SameOccasion:
     def add(self, answers: Answers, weighted: np.ndarray) -> None:
         """`weighted` is a block's posterior (C, rows), times each row's persons."""
         by_row = (weighted.T + TINY).astype(np.float32, order="C")
-        for rows, span, design in answers.segments(self.booklets):
+        for rows, span, design, _ in answers.segments(self.booklets):
             posterior, places = by_row[rows], self.places[span]
             self.counts[span] += design @ posterior
             pairs = _pairs(self.booklets.n_varying(span))

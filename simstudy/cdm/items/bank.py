@@ -59,7 +59,7 @@ class ItemBank:
         self.n_bins = self.families[-1].bins.stop
         self.n_angles = self.linear[0].where.start if self.linear else self.size
         self.item_of = np.concatenate([f.items.repeat(len(f.form.level)) for f in self.families])
-        self.level = np.concatenate([np.tile(f.form.level, len(f.items)) for f in self.families])
+        self.level = np.concatenate([f.form.level for f in self.families for _ in f.items])
         self.limits = [limits for f in self.families if (limits := _limits(f, monotone))]
         self.labels: dict[tuple, tuple[np.ndarray, list[str]]] = {}  # of the blocks reported so far
 
@@ -77,7 +77,7 @@ class ItemBank:
         The probabilities are squeezed to lie `floor` inside 0 and 1.
         """
         tangent = np.tan(x[:, : self.n_angles])  # far quicker than a sine and a cosine
-        double = 2 / (1 + tangent * tangent)  # of P(wrong)
+        double = 2.0 / (1.0 + tangent * tangent)  # of P(wrong)
         probabilities, slopes = [(1 - floor) + (floor - 0.5) * double], [tangent * double]
         if not self.linear:
             return probabilities[0], slopes[0]
@@ -125,7 +125,7 @@ class ItemBank:
     def starts(self, rng: np.random.Generator, count: int, correct: np.ndarray) -> np.ndarray:
         """Starts around each item's proportion correct. The first is not random."""
         low, high = np.full((2, count, len(correct)), 0.45)
-        level = np.tile(self.level, (count, 1))
+        level = self.level[None].repeat(count, axis=0)
         if count > 1:
             low[1:], high[1:] = rng.uniform(0.1, 0.9, (2, count - 1, len(correct)))
             level[1:] **= np.exp(rng.normal(0, 1.2, (count - 1, self.n_bins)))

@@ -64,14 +64,14 @@ class _Products:
 
     def log_likelihood(self, answers: Answers) -> np.ndarray:
         flat = np.empty((self.table.shape[1], answers.n_rows), self.table.dtype)
-        for rows, span, design in answers.segments(self.booklets):
+        for rows, span, design, _ in answers.segments(self.booklets):
             np.matmul(self.table[span].T, design, flat[:, rows])
         return flat
 
     def absorb(self, answers: Answers, posterior: np.ndarray) -> None:
-        for rows, span, design in answers.segments(self.booklets):
+        for rows, span, _, transposed in answers.segments(self.booklets):
             counts = self.counts[span]
-            counts += design @ posterior[:, rows].T
+            counts += (posterior[:, rows] @ transposed).T.astype(float, order="C")
 
     def sums(self) -> np.ndarray:
         """The expected counts that go with `logs`."""
@@ -94,16 +94,17 @@ class _ProductsBySet:
         by_set = np.empty((*self.shape, answers.n_rows), self.dtype)
         for number, own in enumerate(self.sets):
             table = own.table.T.reshape(len(by_set), self.shape[2], -1)
-            for rows, span, design in answers.segments(own.booklets):
+            for rows, span, design, _ in answers.segments(own.booklets):
                 np.matmul(table[:, :, span], design, by_set[:, number, :, rows])
         return by_set.reshape(-1, answers.n_rows)
 
     def absorb(self, answers: Answers, posterior: np.ndarray) -> None:
         by_set = posterior.reshape(*self.shape, -1)
         for number, own in enumerate(self.sets):
-            counts = own.counts.reshape(-1, len(by_set), self.shape[2]).swapaxes(0, 1)
-            for rows, span, design in answers.segments(own.booklets):
-                counts[:, span] += design @ by_set[:, number, :, rows].mT
+            counts = own.counts.reshape(-1, len(by_set), self.shape[2])
+            for rows, span, _, transposed in answers.segments(own.booklets):
+                sums = by_set[:, number, :, rows] @ transposed
+                counts[span] += sums.transpose(2, 0, 1).astype(float, order="C")
 
     def sums(self) -> np.ndarray:
         return np.asarray(sum(own.sums() for own in self.sets))
@@ -127,7 +128,7 @@ class ItemLikelihood:
     ) -> None:
         self.bank, self.class_bins, self.sample, self.dtype = bank, class_bins, sample, dtype
         self.right, self.slope = bank.response(x, FLOOR)
-        self.wrong = 1 - self.right
+        self.wrong = 1.0 - self.right
         self._products: Any = None  # made at the first block
 
     def log_likelihood(self, panel: Panel, rows: Rows) -> np.ndarray:
