@@ -11,6 +11,7 @@ import numpy as np
 from simstudy.cdm.foundations.profiles import distinct_rows, packed
 
 FEWEST_ROWS = 64  # of a booklet
+FEWEST_CELLS = 500_000  # of a product: below it, finding the booklets takes longer than they save
 # A booklet's fixed costs: its table, in rows of responses; and its calls, in cells of a product.
 TABLE_ROWS, CALL_CELLS = 100, 200_000
 
@@ -69,6 +70,9 @@ def booklets_in(answered: np.ndarray, row_cost: int) -> tuple[Booklets, np.ndarr
     A common pattern of missing responses is a booklet. Rarer ones, as skipped items make, go with
     those that begin at the same item.
     """
+    all_in_one = np.zeros(len(answered), dtype=np.intp)
+    if answered.size * row_cost < FEWEST_CELLS:
+        return Booklets(*_flags(answered, answered)), all_in_one
     first, pattern_of = distinct_rows(packed(answered))
     patterns, sizes = answered[first], np.bincount(pattern_of)
     n_items, beginning = answered.shape[1], patterns.argmax(axis=1)
@@ -79,7 +83,7 @@ def booklets_in(answered: np.ndarray, row_cost: int) -> tuple[Booklets, np.ndarr
     order = np.argsort(booklet_of)
     starts = np.flatnonzero(np.diff(booklet_of[order], prepend=-1))
     ever, always = (op.reduceat(patterns[order], starts) for op in (np.logical_or, np.logical_and))
-    whole = np.atleast_2d(ever.any(axis=0), always.all(axis=0))
+    whole = _flags(ever, always)
 
     def cost(ever: np.ndarray, always: np.ndarray, n_rows: np.ndarray | int) -> float:
         widths = 2 * ever.sum(axis=1) - always.sum(axis=1) + 1
@@ -87,4 +91,9 @@ def booklets_in(answered: np.ndarray, row_cost: int) -> tuple[Booklets, np.ndarr
 
     if cost(ever, always, np.bincount(booklet_of, sizes)) < cost(*whole, len(answered)):
         return Booklets(ever, always), booklet_of[pattern_of]
-    return Booklets(*whole), np.zeros(len(answered), dtype=np.intp)
+    return Booklets(*whole), all_in_one
+
+
+def _flags(ever: np.ndarray, always: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those of one booklet that holds all these rows or booklets."""
+    return ever.any(axis=0, keepdims=True), always.all(axis=0, keepdims=True)

@@ -47,8 +47,8 @@ class Answers:
             for start, stop in pairwise([0, *changes.tolist(), self.n_rows]):
                 span = booklets.spans[self._booklet_of[start]]
                 flags = self._flags[start:stop].T[booklets.stack[span]]
-                both = (own.astype(np.float32, order="C") for own in (flags, flags.T))
-                found.append(Segment(slice(start, stop), span, *both))
+                design = flags.astype(np.float32, order="C")
+                found.append(Segment(slice(start, stop), span, design, design.T.copy()))
         return self._segments[booklets]
 
     @cached_property
