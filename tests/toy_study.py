@@ -13,7 +13,7 @@ import pytest
 import simstudy
 
 METHODS = '''
-import ctypes, os, signal, time
+import ctypes, os, signal, sys, time
 
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
@@ -50,8 +50,9 @@ def troubled(data, rng, trouble, above):
         if trouble == "kill_worker":
             import psutil
 
-            # On Windows, a virtual environment's launcher stands between the two.
-            next(p for p in psutil.Process().parents() if "-P" not in p.cmdline()).kill()
+            parent = psutil.Process().parent()
+            is_launcher = os.name == "nt" and sys.prefix != sys.base_prefix  # see `interpreter`
+            (parent.parent() if is_launcher else parent).kill()
             time.sleep(600)
     return {"mean": data.mean(), "first": data[0]}
 '''
