@@ -14,7 +14,7 @@ import simstudy
 
 SEEDS = range(10)
 BEST_KNOWN = {  # from any search so far
-    "fraction": {"gdina": -4131.1, "acdm": -4268.1, "llm": -4210.6, "rrum": -4219.8},
+    "fraction": {"gdina": -4128.9, "acdm": -4268.1, "llm": -4210.6, "rrum": -4219.8},
     "timss07": {"gdina": -6328.4, "acdm": -6374.9, "llm": -6370.1, "rrum": -6373.0},
 }
 

@@ -295,7 +295,7 @@ def fit(
     prior_weight : float
         The strength of the prior under "pm".
     starts : int, optional
-        The number of starting values. By default 3, and up to 150 if they end at different maxima.
+        The number of starting values. By default 3, and up to 500 if they end at different maxima.
         A number above 10 only adds to those.
     information : str
         The information matrix behind the standard errors.

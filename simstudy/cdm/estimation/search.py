@@ -27,7 +27,8 @@ AGREEING = 3  # far starts that must reach one maximum
 ROUND = 10  # starts, once they disagree
 EXPLORING = 30  # until so many starts, half of a round's are far ones; then a fifth
 # The most starts, and the most array cells in one E-step of them all: by default, and in a shaking.
-BUDGET, SHAKING = (150, 15_000_000), (40, 200_000)
+BUDGET, SHAKING = (500, 40_000_000), (40, 200_000)
+CONSTRAINED_COST = 2.5  # of a start with limits on the items, in free starts
 SLOW_CLIMB = 80  # steps; on so flat a likelihood three starts can agree by chance
 SPARSE_ERROR = 0.1  # the complete-data standard error of an item's angle with 25 persons
 
@@ -83,7 +84,8 @@ def maximise(
     fewest = most = n_starts or 1
     if n_starts is None or n_starts > ROUND:
         least = EXPLORING if model.sparse else ROUND  # most classes are empty and cost nothing
-        most = max(fewest, least, _affordable(model, sample, *BUDGET) // ROUND * ROUND)
+        cost = CONSTRAINED_COST if model.items.limits else 1
+        most = max(fewest, least, int(_affordable(model, sample, *BUDGET) / cost / ROUND) * ROUND)
     log.info("start 1 of at most %d", most)
     with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
         search = Search(Starts(model, sample, rng), prior_weight, first)
@@ -141,7 +143,8 @@ class Search:
             return False
         if self._n_far_at_best() >= max(AGREEING, 0.7 * self.n_far):
             return True
-        return self.n_starts - self.n_at_last_gain >= 7 + 5 * self.maxima.spread()
+        spread = self.maxima.spread()
+        return self.n_starts - self.n_at_last_gain >= 7 + spread * max(5, spread / 2)
 
     def _n_far_at_best(self) -> int:
         return sum(self.maxima.is_best(region.first_value) for region in self.maxima.regions)
