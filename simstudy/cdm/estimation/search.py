@@ -173,7 +173,9 @@ class Search:
         n_far = count // (2 if self.n_starts < EXPLORING else 5)
         origins = self.maxima.promising(count - n_far)
         near = np.array([region.x for region in origins])
-        near[::2], near[1::2] = self.starts.redrawn(near[::2]), self.starts.resampled(near[1::2])
+        moves = self.starts.redrawn, self.starts.resampled, self.starts.reinterpreted
+        for first, move in enumerate(moves[: len(near)]):
+            near[first :: len(moves)] = move(near[first :: len(moves)])
         self._run(np.vstack([near, self.starts.settled(self.starts.random(n_far))]), origins)
 
     def _run(self, x: np.ndarray, origins: Sequence[Region] = ()) -> None:

@@ -51,14 +51,26 @@ class Starts:
         return np.asarray(end.x + self.rng.standard_normal((count, self.model.size)) * sizes)
 
     def redrawn(self, x: np.ndarray) -> np.ndarray:
-        """Keeps most of the items of `x`, and draws the rest and the attributes' part afresh."""
-        items = self.model.items
-        fresh, x_attributes = self.model.split(self.random(len(x)))
+        """Keeps most of the items of `x`, and draws the rest as for a random start."""
         chosen = self.rng.random((len(x), self.model.setting.n_items)) < REDRAWN_SHARE
-        correct = np.where(
-            chosen[:, items.item_of], items.bin_probabilities(fresh), self._inside(x)
-        )
-        return np.hstack([items.matching(correct), x_attributes])
+        fresh = self.model.items.bin_probabilities(self.model.split(self.random(len(x)))[0])
+        return self._with_new_items(x, chosen, fresh)
+
+    def reinterpreted(self, x: np.ndarray) -> np.ndarray:
+        """Draws the items of one attribute with no regard to mastery, so it can change its meaning.
+
+        Random starts all let every attribute help at every item, which hides some maxima from them.
+        """
+        by_attribute = self.model.setting.q_matrix.T == 1
+        chosen = by_attribute[self.rng.integers(len(by_attribute), size=len(x))]
+        fresh = self.rng.uniform(0.1, 0.9, (len(x), self.model.items.n_bins))
+        return self._with_new_items(x, chosen, fresh)
+
+    def _with_new_items(self, x: np.ndarray, chosen: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+        """The flagged items get `fresh` probabilities, and the attributes' part starts afresh."""
+        items = self.model.items
+        correct = np.where(chosen[:, items.item_of], fresh, self._inside(x))
+        return np.hstack([items.matching(correct), self.model.split(self.random(len(x)))[1]])
 
     def resampled(self, x: np.ndarray) -> np.ndarray:
         """Moves each towards the maximum of a small bootstrap sample (after Wood 2001)."""
