@@ -34,7 +34,7 @@ class Booklets:
             # Products are a fifth faster on a multiple of 4, so zeros follow.
             stack += [one, zero, zero, zero][: 4 - len(stack) % 4]
             self.spans.append(slice(start, len(stack)))
-        (stood_for,) = always.any(axis=0).nonzero()
+        stood_for = np.flatnonzero(always.any(axis=0))
         self.stack = np.array([*stack, *(n_items + stood_for).tolist()])
         self._constants = np.array(constants) if len(own) > 1 else np.s_[constants[0], None]
         self._answered = slice(len(stack), None)
@@ -72,7 +72,7 @@ def booklets_in(answered: np.ndarray, row_cost: int) -> tuple[Booklets, np.ndarr
     """
     all_in_one = np.zeros(len(answered), dtype=np.intp)
     if answered.size * row_cost < FEWEST_CELLS:
-        return Booklets(*_flags(answered, answered)), all_in_one
+        return Booklets(*_joined(answered, answered)), all_in_one
     first, pattern_of = distinct_rows(packed(answered))
     patterns, sizes = answered[first], np.bincount(pattern_of)
     n_items, beginning = answered.shape[1], patterns.argmax(axis=1)
@@ -83,7 +83,7 @@ def booklets_in(answered: np.ndarray, row_cost: int) -> tuple[Booklets, np.ndarr
     order = np.argsort(booklet_of)
     starts = np.flatnonzero(np.diff(booklet_of[order], prepend=-1))
     ever, always = (op.reduceat(patterns[order], starts) for op in (np.logical_or, np.logical_and))
-    whole = _flags(ever, always)
+    whole = _joined(ever, always)
 
     def cost(ever: np.ndarray, always: np.ndarray, n_rows: np.ndarray | int) -> float:
         widths = 2 * ever.sum(axis=1) - always.sum(axis=1) + 1
@@ -94,6 +94,6 @@ def booklets_in(answered: np.ndarray, row_cost: int) -> tuple[Booklets, np.ndarr
     return Booklets(*whole), all_in_one
 
 
-def _flags(ever: np.ndarray, always: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those of one booklet that holds all these rows or booklets."""
-    return ever.any(axis=0, keepdims=True), always.all(axis=0, keepdims=True)
+def _joined(ever: np.ndarray, always: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The flags of one booklet that holds all these rows or booklets."""
+    return np.atleast_2d(ever.any(axis=0), always.all(axis=0))
