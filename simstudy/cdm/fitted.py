@@ -38,6 +38,7 @@ class Fitted:
         self.model, self.x = maximum.model, maximum.x
         self.observations, self.covariates = observations, observations.covariates
         self.responses = sample.observations.responses  # to each row of the item table
+        self.answered = sample.observations.answered
         self.inference = Inference(self.model, self.x, sample, prior_weight)
 
     @cached_property
@@ -45,7 +46,7 @@ class Fitted:
         """Those with at least one response: the N of the information criteria."""
         if self.sample.complete:
             return len(self.responses)
-        return int(self.sample.observations.answered.any(axis=(1, 2)).sum())
+        return int(self.answered.any(axis=(1, 2)).sum())
 
     @cached_property
     def effective_parameters(self) -> float:

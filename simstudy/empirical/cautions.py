@@ -128,7 +128,7 @@ def on_nests(fitted: Fitted) -> Iterator[Caution]:
 def on_measurement(fitted: Fitted, data: Dataset) -> Iterator[Caution]:
     """Judged at each occasion, by the items that somebody answered then."""
     setting, occasions = fitted.model.setting, data.occasions or [0]
-    answered = (~np.isnan(fitted.responses)).any(axis=0).astype(int)
+    answered = fitted.answered.any(axis=0).astype(int)
     n_items = answered @ setting.q_matrix
     n_alone = answered @ (setting.q_matrix * (setting.q_matrix.sum(axis=1, keepdims=True) == 1))
     problems = {
@@ -153,7 +153,7 @@ def on_measurement(fitted: Fitted, data: Dataset) -> Iterator[Caution]:
 
 def on_measurement_in_groups(fitted: Fitted, data: Dataset) -> Iterator[Caution]:
     """A group may have missed an occasion, or been given a form without some attribute."""
-    answered, q_matrix = ~np.isnan(fitted.responses), fitted.model.setting.q_matrix
+    answered, q_matrix = fitted.answered, fitted.model.setting.q_matrix
     measured = {
         group: answered[members].any(axis=0) @ q_matrix > 0
         for group, members, _ in estimates.person_groups(fitted, data)
@@ -178,7 +178,7 @@ def _quoted(names: Iterable[str]) -> str:
 
 def on_discrimination(fitted: Fitted, item_probabilities: pd.DataFrame) -> Iterator[Caution]:
     gains = item_probabilities.drop_duplicates("item", keep="last").set_index("item")["gain"]
-    gains = gains[(~np.isnan(fitted.responses)).any(axis=(0, 1))]
+    gains = gains[fitted.answered.any(axis=(0, 1))]
     for how, own in {
         "worse": gains[gains <= -NO_DISCRIMINATION],
         "no better": gains[gains.abs() < NO_DISCRIMINATION],

@@ -40,7 +40,7 @@ def is_per_class(fitted: Fitted, columns: np.ndarray) -> bool:
 def _nest_sds(fitted: Fitted) -> dict[str, float]:
     model, observations = fitted.model, fitted.observations
     x_items, x_attributes = model.split(fitted.x)
-    unanswered = np.isnan(fitted.responses).all(axis=0)
+    unanswered = ~fitted.answered.any(axis=0)
     nests = np.arange(N_SIMULATED).repeat(SIMULATED_SIZE)
 
     def simulated(intercept_sd: float, growth_sd: float = 0.0) -> np.ndarray:

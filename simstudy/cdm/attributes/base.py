@@ -119,9 +119,7 @@ class AttributeModel(AttributeGenerator):
     n_hidden = 0  # nominal parameters that the vector leaves out, since no data could tell them
     free_profiles: np.ndarray | None = None  # their numbers, if each has a free probability
     free_shares = False  # whether the parameters are tables (any, C) of the roots of class shares
-    is_free_chain = (
-        False  # whether they are the roots of a Markov chain's tables, as in `transition`
-    )
+    is_free_chain = False  # whether they are the roots of a Markov chain's tables
     independent = False  # whether the attributes are, given the covariates
     members: np.ndarray | float = 1.0  # profiles in each class
     single_precision = True  # whether marginal likelihoods stay within float32's range

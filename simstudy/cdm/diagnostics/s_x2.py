@@ -50,7 +50,7 @@ def _by_score(fitted: Fitted, occasion: int) -> tuple[np.ndarray, np.ndarray]:
     (scores, bins) of the slopes.
     """
     model, covariates = fitted.model, fitted.observations.covariate_rows
-    right, answered = fitted.responses[:, occasion] == 1, ~np.isnan(fitted.responses[:, occasion])
+    right, answered = fitted.responses[:, occasion] == 1, fitted.answered[:, occasion]
     scores, lengths = right.sum(axis=1), answered.sum(axis=1)
     mixed = np.flatnonzero((scores > 0) & (scores < lengths))
     sums = np.zeros((4, lengths.max() + 1, model.setting.n_items))

@@ -40,7 +40,7 @@ class Booklets:
         self._answered = slice(len(stack), None)
         self._ever, self.always = ever, always
         self._stands_for = always[:, stood_for].astype(np.float32)
-        self._stood_for_by = self._stands_for.T.astype(float)
+        self._stood_for_by = self._stands_for.T.astype(float)  # as the counts are
         self._parts: dict[bytes, Booklets] = {}
 
     def of_items(self, items: np.ndarray) -> "Booklets":
@@ -94,6 +94,6 @@ def booklets_in(answered: np.ndarray, row_cost: int) -> tuple[Booklets, np.ndarr
     return Booklets(*whole), all_in_one
 
 
-def _joined(ever: np.ndarray, always: np.ndarray) -> tuple[np.ndarray, ...]:
+def _joined(ever: np.ndarray, always: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The flags of one booklet that holds all these rows or booklets."""
-    return np.atleast_2d(ever.any(axis=0), always.all(axis=0))
+    return np.atleast_2d(ever.any(axis=0)), np.atleast_2d(always.all(axis=0))

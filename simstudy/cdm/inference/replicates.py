@@ -21,5 +21,5 @@ def replicate(
     drawn = replace(observations, responses=(rng.random(correct.shape) < correct).astype(float))
     if model.setting.layout:
         drawn = model.setting.layout.collapse(drawn)
-    drawn.responses[np.isnan(observations.responses)] = np.nan
+    drawn.responses[~observations.answered] = np.nan
     return drawn

@@ -30,7 +30,7 @@ def parts(comparison: Comparison) -> list[Part]:
 def _examples(fit: FitResults) -> pd.DataFrame:
     """The rows of `mastery` for a few persons who answered most items, with letters for IDs."""
     mastery = fit.fitted.classification.mastery
-    answered = (~np.isnan(fit.fitted.responses)).sum(axis=(1, 2))
+    answered = fit.fitted.answered.sum(axis=(1, 2))
     persons = np.flatnonzero(answered >= np.median(answered[answered > 0]))
     totals = mastery[persons].sum(axis=(1, 2))
     targets = np.linspace(totals.max(), totals.min(), len(EXAMPLES))
