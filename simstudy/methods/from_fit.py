@@ -53,7 +53,7 @@ def saved_form(
     }
     if setting.steps is not None:
         generate["steps"] = dict(zip(setting.item_names, listed(setting.steps), strict=True))
-    given = fitted.observations.answered.any(axis=0)
+    given = np.asarray(fitted.observations.answered.any(axis=0))
     if not given.all():
         generate["items_given"] = [np.array(setting.item_names)[row].tolist() for row in given]
     fit = {key: getattr(options, key) for key in ModelOptions.model_fields}

@@ -33,7 +33,7 @@ class FreedItems:
             raise Unavailable(f"with this test it takes at most {most:,} persons")
         self._all_free = self._relaid(fitted, frozenset(range(self.n_items)))[0]
         self._sample = self._all_free.sample(fitted.observations)
-        answered = self._sample.observations.answered.any(axis=(0, 1))
+        answered = np.asarray(self._sample.observations.answered.any(axis=(0, 1)))
         self._answered = {
             r for r, a in zip(self._all_free.setting.rows, answered, strict=True) if a
         }
