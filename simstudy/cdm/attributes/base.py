@@ -198,6 +198,10 @@ class AttributeModel(AttributeGenerator):
         """This model for items that put profiles into `bins`, if it gains by knowing them."""
         return self
 
+    def n_inestimable(self, bins: Callable[[np.ndarray], np.ndarray]) -> int | None:
+        """Of `n_parameters`, those that items with these `bins` leave open; None if unknown."""
+        return self.n_hidden
+
     def restricted(self, kept: np.ndarray) -> "AttributeModel":
         """With `free_shares`: this model with only the flagged classes."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from simstudy.cdm.attributes.logistic_transition import LogisticTransition
 from simstudy.cdm.foundations.links import EDGE, Precision, logistic, logit
 from simstudy.cdm.foundations.profiles import (
     all_profiles,
+    distinct_rows,
     independent_shares,
     profile_index,
     profile_labels,
@@ -65,6 +66,19 @@ class Transition(AttributeModel):
     @property
     def n_parameters(self) -> int:
         return self.size - self.shape[0] * self.shape[1]
+
+    def n_inestimable(self, bins: Callable[[np.ndarray], np.ndarray]) -> int | None:
+        """Two occasions show the share of each pair of classes, and nothing within a pair.
+
+        With more, profiles that no item tells apart are hidden states, which the data partly show.
+        """
+        first, class_of = distinct_rows(bins(self.classes))
+        if len(first) == len(class_of):
+            return 0
+        if self.setting.n_occasions > 2:
+            return None
+        pairs = (class_of[:, None] * len(first) + class_of)[self.possible]
+        return len(self.levels) * (len(pairs) - len(np.unique(pairs)))
 
     @property
     def costs(self) -> tuple[int, int]:

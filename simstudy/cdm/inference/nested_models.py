@@ -12,7 +12,10 @@ from simstudy.cdm.model import Model
 
 def degrees_of_freedom(special: Model, general: Model) -> int:
     """Without the shares of profiles that no item tells apart, which add nothing to the fit."""
-    own, other = (model.n_parameters - model.attributes.n_hidden for model in (special, general))
+    own, other = (
+        model.n_parameters - (model.attributes.n_inestimable(model.items.bins) or 0)
+        for model in (special, general)
+    )
     return other - own
 
 
@@ -33,9 +36,16 @@ def nesting(special: Model, general: Model) -> Nesting:
     if not special.items.nested_in(general.items):
         return None
     where = special.attributes.nested_in(general.attributes)
-    # If only the general items tell two classes apart, their shares have no effect under the null.
-    merges = general.attributes.merged(special.items.bins) is not general.attributes
-    return "boundary" if where and (merges or _at_a_limit(special.items, general.items)) else where
+    if where and (_hides_shares(special, general) or _at_a_limit(special.items, general.items)):
+        return "boundary"
+    return where
+
+
+def _hides_shares(special: Model, general: Model) -> bool:
+    """Whether some shares have no effect under the null only, or the true df are unknown."""
+    part = general.attributes
+    counts = {part.n_inestimable(model.items.bins) for model in (special, general)}
+    return part.merged(special.items.bins) is not part or len(counts) > 1 or None in counts
 
 
 def _at_a_limit(special: Items, general: Items) -> bool:
