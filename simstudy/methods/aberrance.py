@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from simstudy.cdm.foundations.layout import ItemLayout
 from simstudy.methods.distributions import Probability
 from simstudy.methods.options import Options
 
@@ -15,9 +16,17 @@ class Aberrance(Options):
     correct: Probability = 0.5  # the chance that such a response is right
 
     def disturb(
-        self, correct: np.ndarray, rng: np.random.Generator
+        self, correct: np.ndarray, layout: ItemLayout | None, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """New (persons, occasions, items) chances of being right, and flags for the aberrant."""
-        aberrant = rng.permutation(len(correct)) < round(self.share * len(correct))
+        """New (persons, occasions, rows) chances of being right, and flags for the aberrant.
+
+        A fraction of a person is rounded at random, so that small samples too average the share.
+        """
+        count, fraction = divmod(round(self.share * len(correct), 9), 1)
+        if fraction:
+            count += rng.random() < fraction
+        aberrant = rng.permutation(len(correct)) < count
         affected = aberrant[:, None, None] & (rng.random(correct.shape) < self.item_share)
+        if layout:  # an item is hit as a whole, with all its steps
+            affected = affected[..., layout.items]
         return np.where(affected, self.correct, correct), aberrant

@@ -158,6 +158,11 @@ def distribution(key: str, spec: Any, kinds: Mapping[str, type[Any]]) -> Distrib
             raise InputError(
                 "only a covariate is drawn for each class. Use condition or replication.", key="per"
             )
+        if spec.get("per") == "condition" and kinds is FOR_COVARIATES:
+            raise InputError(
+                "covariates are drawn anew with the persons of each replication. Leave this out.",
+                key="per",
+            )
     return found
 
 

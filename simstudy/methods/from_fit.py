@@ -17,6 +17,7 @@ from simstudy.cdm.foundations.facets import MAX_GROUPS
 from simstudy.cdm.foundations.profiles import (
     distinct_rows,
 )
+from simstudy.cdm.foundations.setting import MAX_OCCASIONS
 from simstudy.cdm.foundations.steps import listed
 from simstudy.cdm.foundations.values import Values
 from simstudy.cdm.model import Model
@@ -157,7 +158,7 @@ def expand(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         times = changes.get("times")
         count = len(times) if isinstance(times, list | tuple) else changes.get("n_occasions")
         if count != len(saved["times"]):
-            saved = {key: saved[key] for key in saved.keys() - {"times", "items_given"}}
+            saved = _for_other_occasions(saved, changes)
     if "q_matrix" in changes:
         saved.pop("steps", None)
     if "n_classes" in changes:
@@ -166,6 +167,25 @@ def expand(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     if isinstance(items, Mapping) and items.keys() & {"guess", "slip", "f", "d"}:
         del saved["items"]["probability"]
     return dict(_merged(saved, changes))
+
+
+def _for_other_occasions(saved: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Growth is per unit of the saved times, so another number of occasions keeps their spacing."""
+    if "items_given" in saved and "items_given" not in changes:
+        raise InputError(
+            "the saved fit has other items at each occasion. List those of the new occasions, or "
+            "give null for all items at each.",
+            key="items_given",
+        )
+    kept = {key: saved[key] for key in saved.keys() - {"times", "items_given"}}
+    times, count = saved["times"], changes.get("n_occasions")
+    if changes.get("times") is not None or not isinstance(count, int) or len(times) == 1:
+        return kept
+    gaps = np.diff(times)
+    if count > len(times) and not np.allclose(gaps, gaps[0]):
+        raise InputError(f"the saved times are uneven, {times}. Give all {count}.", key="times")
+    later = times[-1] + gaps[0] * np.arange(1, min(count, MAX_OCCASIONS + 1))
+    return kept | {"times": [*times, *later.tolist()][:count]}
 
 
 def _merged(saved: Any, change: Any) -> Any:

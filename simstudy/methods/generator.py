@@ -25,7 +25,7 @@ def generate(rng: np.random.Generator, streams: Streams, **keys: Any) -> tuple[D
     correct = design.items.simulate(design.x_items, profiles, covariates, rng)
     aberrant = np.zeros(n_persons, dtype=bool)
     if design.aberrance:
-        correct, aberrant = design.aberrance.disturb(correct, rng)
+        correct, aberrant = design.aberrance.disturb(correct, design.setting.layout, rng)
     responses = (rng.random(correct.shape) < correct).astype(float)
     if layout := design.setting.layout:
         responses = layout.collapse(Observations(responses, covariates)).responses

@@ -1,5 +1,6 @@
 """Q-matrices for studies: built-in, from a file, drawn at random, or with planted errors."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from functools import lru_cache
@@ -163,6 +164,12 @@ def _from_table(source: Any) -> dict[str, Any]:
 def with_wrong_entries(q_matrix: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
     """Flips `share` of the entries at random, but leaves no row or column empty."""
     wrong, wanted = q_matrix.copy(), round(share * q_matrix.size)
+    if share and not wanted:
+        raise InputError(
+            f"{share:g} of {q_matrix.size} entries rounds to none, so the Q-matrix would be right. "
+            f"Give 0, or at least {math.ceil(1000 / q_matrix.size) / 1000:g}.",
+            key="wrong_q",
+        )
     for entry in np.tile(rng.permutation(q_matrix.size), 2):
         j, k = divmod(entry, q_matrix.shape[1])
         last = wrong[j, k] and 1 in (wrong[j].sum(), wrong[:, k].sum())

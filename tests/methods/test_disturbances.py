@@ -5,7 +5,7 @@ import pytest
 from modelling import simulate
 
 from simstudy import InputError
-from simstudy.methods.q_matrices import RandomQ
+from simstudy.methods.q_matrices import RandomQ, with_wrong_entries
 
 DESIGN = {
     "n_persons": 6000,
@@ -92,3 +92,29 @@ def test_aberrant_persons_answer_some_items_by_chance():
     assert aberrant.sum() == 1500
     assert data.responses[aberrant][lacking[aberrant]].mean() == pytest.approx(0.55, abs=0.02)
     assert data.responses[~aberrant][lacking[~aberrant]].mean() == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_small_sample_has_its_share_of_aberrant_persons_on_average():
+    design = DESIGN | {"n_persons": 20, "aberrant": {"share": 0.02}}
+    counts = [simulate(seed, **design)[1].extra["aberrant"].sum() for seed in range(300)]
+    assert np.mean(counts) == pytest.approx(0.4, abs=0.09)  # three standard errors
+
+
+def test_cheating_on_an_item_gives_all_its_steps():
+    design = DESIGN | {"steps": 2, "items": {"kind": "dina", "guess": 0.001, "slip": 0.1}}
+    data, truth = simulate(**design, aberrant={"share": 0.5, "item_share": 0.5, "correct": 1})
+    lacking = (np.tile(truth.profiles, 4) == 0) & truth.extra["aberrant"][:, None]
+    shares = np.bincount(data.responses[lacking].astype(int)) / lacking.sum()
+    assert shares == pytest.approx([0.5, 0, 0.5], abs=0.02)
+
+
+def test_a_share_of_wrong_entries_that_flips_none_is_refused():
+    q_matrix, rng = np.tile(np.eye(2, dtype=int), (5, 1)), np.random.default_rng(0)
+    with pytest.raises(InputError, match=r"0\.02 of 20 entries rounds to none.*at least 0\.05"):
+        with_wrong_entries(q_matrix, 0.02, rng)
+    assert (with_wrong_entries(q_matrix, 0.05, rng) != q_matrix).sum() == 1
+
+
+def test_covariates_cannot_be_held_over_replications():
+    with pytest.raises(InputError, match=r"covariates\.z\.per: covariates are drawn anew"):
+        simulate(**DESIGN | {"covariates": {"z": {"kind": "normal", "per": "condition"}}})
