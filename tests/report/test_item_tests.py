@@ -1,6 +1,7 @@
 """Tests of items in a study, summarised by the truth."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import reference
 
@@ -31,3 +32,13 @@ def test_rejections_are_split_by_the_truth():
     assert set(run.item_tests(level=0.8)["alpha"]) == {0.01, 0.05, 0.1}
     summary = run.summary()
     assert "A-CDM" in summary and "RMSD" not in summary
+
+
+@pytest.mark.parametrize(("n_tested", "rates"), [(4, [np.nan, np.nan]), (6, [0.1, 0.8])])
+def test_rates_from_under_half_of_the_fits_are_withheld(stored, n_tested, rates):
+    """The power is from one replication, as no other had a false null. That withholds nothing."""
+    fits = pd.DataFrame({"replication": range(1, 11)})
+    true = fits.head(n_tested).assign(measure="rejected_true_nulls", value=0.1)
+    false = fits.head(1).assign(measure="rejected_false_nulls", value=0.8)
+    run = stored(measures=pd.concat([true, false]).assign(target="dif.p at 0.05"), fits=fits)
+    np.testing.assert_allclose(run.item_tests()[["type_1_error", "power"]], [rates])

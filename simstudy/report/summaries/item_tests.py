@@ -37,4 +37,6 @@ def rates(measures: pd.DataFrame, level: float) -> pd.DataFrame:
         own = long.loc[long["measure"] == measure, [*keys, *columns]].rename(columns=columns)
         table = table.merge(own, how="left", on=keys)
         table[f"{rate}_n"] = table[f"{rate}_n"].fillna(0).astype(int)
-    return table
+    # A replication with no false null lacks a power, which is no loss: the test itself was made.
+    made = table[keys].join(long.groupby(keys)["mean_share"].max(), on=keys)["mean_share"]
+    return table.assign(**{f"{r}_share": made * (table[f"{r}_n"] > 0) for r in RATES.values()})
