@@ -30,6 +30,10 @@ class RunError(RuntimeError):
     """A study could not go on: a full disk, a refused job, a lost scheduler. Its results stay."""
 
 
+class FitCaution(UserWarning):
+    """A fit's figures may mislead. A study repeats this beside every result that rests on it."""
+
+
 @contextmanager
 def under(key: str) -> Iterator[None]:
     """An InputError raised within this is about `key`, or about its own key inside that."""

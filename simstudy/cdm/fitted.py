@@ -15,6 +15,7 @@ from simstudy.cdm.inference.wald import WaldTest, wald_test
 from simstudy.cdm.model import Model
 
 UNITS_PER_CONSTRAINT = 4  # with fewer, a joint test of class-level effects rejects far too often
+FEW_PERSONS_PER_CLASS = 2
 
 
 class Estimates(NamedTuple):
@@ -47,6 +48,12 @@ class Fitted:
         if self.sample.complete:
             return len(self.responses)
         return int(self.answered.any(axis=(1, 2)).sum())
+
+    @property
+    def has_sparse_classes(self) -> bool:
+        """A share for each class then fits the noise, which the information matrix cannot show."""
+        part, n_profiles = self.model.attributes, self.n_persons * self.model.setting.n_occasions
+        return part.free_shares and n_profiles < FEW_PERSONS_PER_CLASS * part.size
 
     @cached_property
     def effective_parameters(self) -> float:

@@ -23,7 +23,6 @@ NO_DISCRIMINATION = 0.005  # prints as 0.00
 AT_ZERO = ("intercept", "growth", "trait_mean", "initial_logit", "gain_logit", "loss_logit")
 FEW_NESTS = 30
 FEW_NESTS_IN_ARM = 10
-FEW_PERSONS_PER_CLASS = 2
 
 
 @dataclass(frozen=True)
@@ -96,10 +95,8 @@ def on_estimation(fitted: Fitted) -> Iterator[Caution]:
 
 
 def on_classes(fitted: Fitted) -> Iterator[Caution]:
-    """A share for each class then fits the noise, which the information matrix cannot show."""
     part, n_persons = fitted.model.attributes, fitted.n_persons
-    n_profiles = n_persons * fitted.model.setting.n_occasions
-    if part.free_shares and n_profiles < FEW_PERSONS_PER_CLASS * part.size:
+    if fitted.has_sparse_classes:
         yield Caution(
             f"There are {part.size:,} classes for {n_persons:,} persons, so standard errors may "
             "be far too small, P_c and reliability far too high, and tests of items may reject too "

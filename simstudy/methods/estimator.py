@@ -10,13 +10,13 @@ import numpy as np
 
 import simstudy
 from simstudy.cdm.diagnostics.true_model import TrueModel
-from simstudy.cdm.fitted import Fitted
+from simstudy.cdm.fitted import FEW_PERSONS_PER_CLASS, Fitted
 from simstudy.cdm.foundations.facets import overlapping_rows
 from simstudy.cdm.foundations.profiles import all_profiles
 from simstudy.cdm.foundations.setting import covariate_columns
 from simstudy.cdm.inference.posteriors import classification_quality
 from simstudy.cdm.model import Model
-from simstudy.errors import InputError, checked, under
+from simstudy.errors import FitCaution, InputError, checked, under
 from simstudy.methods import common_scale, diagnostics, pairing, partial_credit, true_values
 from simstudy.methods.design import Design
 from simstudy.methods.fit_options import EstimatorOptions, QMatrixOptions
@@ -29,6 +29,11 @@ from simstudy.methods.q_matrices import with_wrong_entries
 from simstudy.methods.statistics import asked_for
 from simstudy.study.contracts import Data, Estimate, Truth
 
+_SPARSE = (
+    f"a saturated model with under {FEW_PERSONS_PER_CLASS} persons for each class fits noise, so "
+    "its standard errors may be too small, its P_c and reliability too high, and its tests may "
+    "reject too often"
+)
 _models: dict[str, Model] = {}
 
 
@@ -47,6 +52,8 @@ def estimate(
     generated, (data, model) = data, prepared(data, options)
     first = _true_start(model, truth) if options.start_at_truth else None
     fitted = fit_data(data, options, rng, model, first)
+    if fitted.has_sparse_classes:
+        warnings.warn(_SPARSE, FitCaution, stacklevel=1)
     _, names, values, boundary = fitted.estimates
     errors = fitted.standard_errors(options.information) if options.standard_errors else None
     shape = (*np.shape(data.responses)[:-1], -1)

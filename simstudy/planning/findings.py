@@ -16,14 +16,19 @@ from simstudy.intervals import critical_value
 from simstudy.planning.precision import named_tables
 from simstudy.planning.search import Finding, Impossible, search
 from simstudy.planning.targets import SizeTarget
+from simstudy.report.summaries.fit_summaries import cautions
 from simstudy.report.summaries.hypothesis_tests import likelihood_ratios
-from simstudy.study.columns import KEYS, TEST_NULL
+from simstudy.study.columns import KEYS, TEST_BOUNDARY, TEST_NULL
 from simstudy.study.folder import read_design
 from simstudy.study.outcomes import split_name
 from simstudy.study.parts import Part
 from simstudy.study.store import Stored
 
 _MOST_NAMES = 12
+_NOT_CHI2 = (
+    "the test's statistic is not χ² under this null hypothesis, so this is the power of a test "
+    "whose level is not alpha"
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,13 @@ def findings(
     target: SizeTarget, cells: list[Ladder], stored: Stored
 ) -> list[tuple[Ladder, Finding]]:
     results = _Results(target, stored)
-    return [(ladder, search(target, partial(results.observe, ladder))) for ladder in cells]
+    found = [(ladder, search(target, partial(results.observe, ladder))) for ladder in cells]
+    for ladder, finding in found:
+        ends = {"above max": (target.max,) * 2, "below min": (target.min,) * 2}
+        low, high = finding.curve.span if finding.curve else ends.get(finding.verdict, (0, 0))
+        near = [name for size, name in ladder.conditions.items() if low <= size <= high]
+        finding.cautions = sorted({text for name in near for text in results.cautions[name]})
+    return found
 
 
 class _Results:
@@ -58,6 +69,7 @@ class _Results:
         self.names: set[str] = set()
         self.errors: dict[str, str] = {}  # by condition
         self.rows: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self.cautions: dict[str, set[str]] = defaultdict(set)  # by condition
         self._begun: set[int] = set()
         self._true_nulls: set[str] = set()  # conditions in which the test has nothing to detect
         if len(target.test) == 2:
@@ -70,10 +82,11 @@ class _Results:
         """The two fits of a replication may lie in different parts."""
         if not (parts := self.stored.parts):
             return
-        columns = [*KEYS, "status", "message", "log_likelihood", "n_parameters"]
+        columns = [*KEYS, "status", "message", "warnings", "log_likelihood", "n_parameters"]
         fits = pa.concat_tables(part.read("fits", columns) for part in parts).to_pandas()
         failed = fits[(fits["status"] == "failed") & fits["model"].isin(self.target.test)]
         self.errors |= zip(failed["condition"], failed["message"], strict=True)
+        self._note_cautions(fits[fits["model"].isin(self.target.test)])
         records, (special, general) = read_design(parts[0].run)["conditions"], self.target.test
         for condition, own in fits[fits["status"] == "converged"].groupby("condition"):
             test = records.get(condition, {}).get("tests", {}).get(self.target.effect, {})
@@ -82,10 +95,18 @@ class _Results:
             self.rows[str(condition)].append(rows)
             if test.get("holds"):
                 self._true_nulls.add(str(condition))
+            if test.get("nesting") == "boundary":
+                self.cautions[str(condition)].add(_NOT_CHI2)
+
+    def _note_cautions(self, fits: pd.DataFrame) -> None:
+        for condition, _, text in cautions(fits).itertuples(index=False):
+            self.cautions[condition].add(text)
 
     def _read(self, part: Part) -> None:
-        fits = part.read("fits", [*KEYS, "status", "message"])
+        fits = part.read("fits", [*KEYS, "status", "message", "warnings"])
         fits = fits.filter(pc.field("model") == self.target.model)
+        if (warned := fits.filter(pc.field("warnings") != "")).num_rows:
+            self._note_cautions(warned.to_pandas())
         failed = fits.filter(pc.field("status") == "failed")
         self.errors |= zip(
             *failed.select(["condition", "message"]).to_pydict().values(), strict=True
@@ -98,6 +119,11 @@ class _Results:
             if self.target.test and (flag := f"{TEST_NULL}[{self.target.effect}]") in names:
                 true = table.filter((pc.field("name") == flag) & (pc.field("value") == 1))
                 self._true_nulls.update(true["condition"].to_pylist())
+            if self.target.test and (flag := f"{TEST_BOUNDARY}[{self.target.effect}]") in names:
+                for condition in set(
+                    table.filter(pc.field("name") == flag)["condition"].to_pylist()
+                ):
+                    self.cautions[condition].add(_NOT_CHI2)
             wanted = pa.array(self._matching(names), pa.string())
             rows = table.filter(pc.field("name").isin(wanted))
             rows = rows.join(converged, list(KEYS), join_type="left semi").to_pandas()

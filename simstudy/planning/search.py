@@ -42,6 +42,7 @@ class Finding:
     points: dict[int, Point] = field(default_factory=dict)  # by size
     curve: Curve | None = None
     crossing: Crossing | None = None
+    cautions: list[str] = field(default_factory=list)  # on the fits that the answer rests on
 
 
 def search(target: SizeTarget, observe: Observe) -> Finding:

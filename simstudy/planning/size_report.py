@@ -74,6 +74,7 @@ def answers(target: SizeTarget, found: Found) -> list[str]:
         (f"{_label(ladder)}: " if ladder.levels else "")
         + _answer(target, finding)
         + _caveat(target, finding)
+        + "".join(f" Caution: {text}." for text in finding.cautions)
         for ladder, finding in found
     ]
 

@@ -18,6 +18,7 @@ from simstudy.study.folder import RunFolder
 from simstudy.study.progress import counted
 
 MAX_VALUES = 12  # of a list, or of a setting that varies
+_LOOKUP = "._by_"  # a folder's study lists values under such keys, by condition or by level
 
 
 def progress(folder: RunFolder, fits: pa.Table) -> str:
@@ -98,7 +99,7 @@ def _settings(folder: RunFolder, steps: Mapping[str, Any], written: Any) -> list
     values = {
         key: {name: _written(value, folder.conditions[name]) for name in steps}
         for key, value in (_flat(written) if isinstance(written, Mapping) else ())
-        if key.partition(".")[0] not in ("_target_", "pair")
+        if key.partition(".")[0] not in ("_target_", "pair") and _LOOKUP not in f".{key}"
     }
     for condition, step in steps.items():
         keys = {"function": step["target"], **step["keys"]} if step["target"] else step["keys"]

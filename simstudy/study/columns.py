@@ -1,5 +1,7 @@
 """The stored tables' columns. Every table starts with the keys and one column per factor."""
 
+from simstudy.errors import FitCaution
+
 KEYS = ("condition", "replication", "model")
 COLUMNS = {
     "fits": {
@@ -31,6 +33,7 @@ TABLES = tuple(COLUMNS)
 # flags: its null hypothesis is true; and that lies on a boundary.
 TEST_MEASURES = ("test_statistic", "test_p", "test_null", "test_boundary")
 TEST_STATISTIC, TEST_P, TEST_NULL, TEST_BOUNDARY = TEST_MEASURES
+CAUTION = f"{FitCaution.__name__}: "  # how such a line of `warnings` begins
 RESERVED = frozenset(KEYS).union(*COLUMNS.values())
 
 # Whole numbers are doubles too, so that a level of 0.5 can join them without a second schema.

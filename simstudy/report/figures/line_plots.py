@@ -212,6 +212,7 @@ def _notes(selection: Selection, lines: list[str], drawn: dict[tuple[str, ...], 
         "Bands are 95% Monte Carlo intervals.",
         *table_notes.definitions(selection.entries, selection.labels, options.level),
         *selection.notes(),
+        *table_notes.cautions(found, tidy, selection.entries, selection.labels),
     ]
     if lines and len(drawn) == 1:  # there is no legend
         notes.append(f"The line is {_label(selection, lines, next(iter(drawn)), True)}.")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.criteria import CRITERIA, stored_criteria
+from simstudy.study.columns import CAUTION
 
 CELL = ["condition", "model"]
 COUNTS = ["n_used", "n_left_out", "n_not_converged", "n_failed", "n_on_boundary"]
@@ -53,6 +54,18 @@ def messages(fits: pd.DataFrame) -> pd.DataFrame:
         first_replication=("replication", "first"),
     )
     return table.sort_values(["kind", "n_fits"], ascending=[True, False]).reset_index()
+
+
+def cautions(fits: pd.DataFrame) -> pd.DataFrame:
+    """Each distinct `caution` of each condition and model."""
+    warned = fits.loc[fits["warnings"].str.contains(CAUTION, regex=False), [*CELL, "warnings"]]
+    rows = [
+        (condition, model, line.removeprefix(CAUTION))
+        for condition, model, text in warned.drop_duplicates().itertuples(index=False)
+        for line in text.splitlines()
+        if line.startswith(CAUTION)
+    ]
+    return pd.DataFrame(list(dict.fromkeys(rows)), columns=[*CELL, "caution"], dtype=str)
 
 
 def incomparable(conditions: Mapping[str, Any], models: Sequence[str]) -> list[tuple[str, str]]:

@@ -65,6 +65,10 @@ class Summaries:
         return fit_summaries.messages(self.fits)
 
     @cached_property
+    def cautions(self) -> pd.DataFrame:
+        return fit_summaries.cautions(self.fits[self.used])
+
+    @cached_property
     def incomparable(self) -> list[tuple[str, str]]:
         """The cells whose criteria are on another scale than their rivals'."""
         return fit_summaries.incomparable(self.folder.design["conditions"], self.models)

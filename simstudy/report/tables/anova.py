@@ -8,7 +8,7 @@ import pandas as pd
 
 from simstudy.report.document import Number, Table, Wording
 from simstudy.report.tables.labels import in_a_sentence, in_words
-from simstudy.report.tables.notes import definitions
+from simstudy.report.tables.notes import cautions, definitions
 from simstudy.report.tables.selection import Selection
 
 Term = tuple[str, ...]
@@ -94,6 +94,7 @@ def anova_table(name: str, selection: Selection) -> Table | None:
     if not complete:
         notes.append("Some cells are empty, so the shares (Type II) need not add up to 1.")
     notes += [*definitions(selection.entries, labels, options.level), *selection.notes()]
+    notes += cautions(selection.summaries, selection.tidy, selection.entries, labels)
     what = in_words([in_a_sentence(label) for label in measures.values()])
     caption = options.caption or f"Effect sizes (η²) of the design's factors on {what}"
     return Table(name, caption, frame, list(filter(None, notes)), wording=wording)

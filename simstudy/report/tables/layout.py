@@ -97,6 +97,7 @@ def arrange(
     explained = [
         *([] if layout.brief else _definitions(summaries, layout, entries, labels)),
         *notes,
+        *table_notes.cautions(summaries, tidy, entries, labels),
         *table_notes.errors(shown, entries, labels, choices.errors, layout.brief),
         *(table_notes.counts(summaries, tidy, cell, layout.brief) if counts else []),
         *table_notes.marks(records, shown),

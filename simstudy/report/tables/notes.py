@@ -1,12 +1,14 @@
 """The notes under a study's table: definitions, Monte Carlo errors, counts of fits and marks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from simstudy.report.document import Number
 from simstudy.report.numbers import as_numbers
+from simstudy.report.summaries.fit_summaries import CELL
+from simstudy.report.summaries.result_summaries import PAIR, PROFILE
 from simstudy.report.summaries.run_summaries import Summaries
 from simstudy.report.tables import share_notes
 from simstudy.report.tables.glossary import Entry
@@ -14,6 +16,7 @@ from simstudy.report.tables.labels import Labels, in_a_sentence, in_words
 from simstudy.study.progress import counted
 
 Cells = Mapping[str, Sequence[Any]]  # measure -> those that are filled
+MAX_NAMED = 3  # conditions in a caution
 _MARKS = {
     "†": "A few divergent or infinite estimates dominate; see the medians and the trimmed MSE.",
     "‡": "Some estimates lie on a boundary.",
@@ -94,6 +97,33 @@ def counts(summaries: Summaries, tidy: pd.DataFrame, cell: list[str], brief: boo
     if not brief and (on_boundary := int(totals.get("n_on_boundary", 0))):
         used = counted(int(totals["n_used"]), "fit")
         notes.append(f"Of the {used} used, {on_boundary:,} had an estimate on a boundary.")
+    return notes
+
+
+def cautions(
+    summaries: Summaries, tidy: pd.DataFrame, measures: Collection[str], labels: Labels
+) -> list[str]:
+    """What the fits behind these rows warn of. P_c and λ then come with the true accuracy."""
+    if summaries.cautions.empty or not {*CELL} <= {*tidy}:
+        return []
+    # A paired difference and a likelihood-ratio test rest on two models.
+    cells = tidy.filter(PAIR).drop_duplicates().melt("condition", value_name="models")
+    cells = cells.assign(model=cells["models"].str.split(" vs ")).explode("model")[CELL]
+    notes = []
+    for text, own in summaries.cautions.merge(cells.drop_duplicates()).groupby("caution"):
+        models = in_words([labels.level("model", model) for model in own["model"].unique()])
+        where = "; ".join(names := own["condition"].unique()[: MAX_NAMED + 1])
+        if len(names) > MAX_NAMED:
+            where = f"{own['condition'].nunique()} of the conditions"
+        notes.append(f"Caution on {models}{f' in {where}' * bool(labels.factors)}: {text}.")
+        if {"pc", "lambda"} & {*measures} and "accuracy" not in measures:
+            found = summaries.classification.merge(own[CELL])
+            pc, accuracy = found.loc[found["target"] == PROFILE, ["pc", "accuracy"]].mean()
+            if pd.notna(pc + accuracy):
+                notes.append(
+                    f"There the profile's P_c averages {pc:.2f}, and its true accuracy "
+                    f"{accuracy:.2f}."
+                )
     return notes
 
 

@@ -19,6 +19,7 @@ from simstudy.report.tables.layout import MEASURE, at_levels, factor_levels, in_
 from simstudy.report.tables.notes import empty_cells, measure_label, percent, with_unit
 from simstudy.report.tables.share_notes import NEED_NO_TRUTH
 from simstudy.report.tables.study_tables import pairings
+from simstudy.study.rejections import ALPHAS
 
 SUBJECT = "subject"  # the column of the block, parameter, attribute, test or target
 STATISTICS = ("mean", "sd", "median")  # of a stored measure, as in `m2.sd`
@@ -222,6 +223,11 @@ class Selection:
                 "A rate is the mean share rejected: among true null hypotheses for the type I "
                 "error, and among false ones for power."
             )
+            if unstored := [as_text(a) for a in self.options.alpha if a not in ALPHAS]:
+                yield (
+                    f"Such rates are stored only at α = {in_words([*map(as_text, ALPHAS)])}, so "
+                    f"there are none at {in_words(unstored)}."
+                )
             if itemwise[SUBJECT].str.contains("_adjusted").any():
                 yield "With Holm's adjustment, the type I error is that of any false rejection."
         if "rejection" not in self.options.shown:
