@@ -21,7 +21,8 @@ def _single_fits(units: list[Unit]) -> list[Unit]:
 class JournalledPool(ProcessPool):
     """Keeps a note of each batch while it is under way, so a note that is left tells of a death.
 
-    The fits in such notes are suspects, and each runs with nothing else under way.
+    The fits in such notes are suspects, and each runs with nothing else under way. A suspect's
+    last try waits until the rest is done: jobs that die in a burst would all die at the same fit.
     """
 
     def take_over(self, folder: Path, stored: Stored) -> None:
@@ -63,8 +64,10 @@ class JournalledPool(ProcessPool):
     def _run_first_fit(self, batch: Batch) -> BatchResults:
         fit, *rest = _single_fits(batch.units)
         alone = replace(batch, units=[fit])
-        if self._deaths[fit] < TRIES:
+        if self._deaths[fit] < TRIES - 1:
             results = self._run(alone)
+        elif self._deaths[fit] == TRIES - 1:
+            results = replace(BatchLog(alone).results(), postponed=(fit,))
         else:
             batch_log = BatchLog(alone)
             batch_log.fail_current(

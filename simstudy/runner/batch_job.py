@@ -120,8 +120,9 @@ def _stand_in(request: Request, private: Path, n_shares: int, idle: int, before:
 
 def _submit_again(request: Request, private: Path, n_shares: int, idle: int, before: int) -> bool:
     out = request.out
-    n_fits = _n_stored(out)
-    idle = 0 if n_fits > before else idle + 1
+    if progress := _n_stored(out):  # where some fits can be done, each loss helps find the others
+        progress += len(list(private.glob("*.notes/*")))
+    idle = 0 if progress > before else idle + 1
     if idle == IDLE_ARRAYS:
         raise RunError(
             f"{idle} arrays in a row ended with no result. Raise cluster.walltime or "
@@ -129,7 +130,7 @@ def _submit_again(request: Request, private: Path, n_shares: int, idle: int, bef
         )
     tasks = max(n_shares - len(list(private.glob("*.done"))), 1)
     try:
-        job = submit_array(queue_settings(request), Jobs(out), private, tasks, n_fits, idle)
+        job = submit_array(queue_settings(request), Jobs(out), private, tasks, progress, idle)
     except RunError as error:
         say(f"This job continues the run alone, as it cannot submit another array: {error}")
         return False
@@ -138,7 +139,7 @@ def _submit_again(request: Request, private: Path, n_shares: int, idle: int, bef
 
 
 def main(private: Path, idle: int = 0, before_array: int | None = None) -> None:
-    """A standby is given the number of fits that were stored `before_array`."""
+    """A standby is given the progress, as `_submit_again` counts it, `before_array`."""
     if not private.exists():
         say(f"simstudy: {private} is missing. The run is over, or this node does not see it.")
         return

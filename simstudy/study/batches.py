@@ -55,6 +55,7 @@ class BatchResults:
     seconds: dict[str, float]  # by condition
     n_failed: int
     host: str
+    postponed: tuple[Unit, ...] = ()  # to go out last, each with nothing else under way
 
 
 def perform(batch: Batch) -> Generator[Outcome | str, None, None]:

@@ -94,6 +94,8 @@ class Schedule:
         self._fits.update(results.fits)
         self.fits_left.subtract(results.fits)
         self.n_left -= results.fits.total()
+        self._suspects += results.postponed
+        self._n_waiting += len(results.postponed)
         by_condition = defaultdict(list)
         for unit in results.left:
             by_condition[unit.condition].append(unit)

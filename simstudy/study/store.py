@@ -160,6 +160,8 @@ class Store:
         return read_design(self.path)
 
     def add(self, results: BatchResults) -> None:
+        if not results.fits:
+            return
         self._open[1].append(results)
         self._n_unwritten += 1
         if self._open_rows() >= PART_ROWS:

@@ -80,6 +80,24 @@ def test_an_array_gets_past_a_fit_that_kills_its_job(monkeypatch):
     assert list(fits.query("status == 'failed'")["replication"]) == [4, 4]
 
 
+def test_an_array_gets_past_a_row_of_such_fits(monkeypatch):
+    fit_here(monkeypatch, lambda unit: 4 <= unit.replication <= 7)
+    submit(workers=1)
+    run_every_job()
+    failed = rows("run", "fits").query("status == 'failed'")
+    assert simstudy.status("run").state == "finished"
+    assert sorted(failed["replication"]) == [4, 4, 5, 5, 6, 6, 7, 7]
+
+
+def test_a_burst_of_lost_jobs_is_blamed_on_no_fit(monkeypatch):
+    """After two good replications, five jobs in a row are lost at whatever they try first."""
+    losses = iter([False] * 2 + [True] * 5)
+    submit(workers=1)
+    fit_here(monkeypatch, lambda unit: next(losses, False))
+    run_every_job()
+    assert list(rows("run", "fits")["status"]) == ["converged"] * 20
+
+
 def test_arrays_that_store_nothing_are_not_replaced_for_ever(monkeypatch):
     def die(*arguments):
         raise Killed
