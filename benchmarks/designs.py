@@ -1,11 +1,13 @@
 """Fits of the designs in docs/designs.md, from one start, beside R's packages."""
 
+import sys
 from functools import partial
 from itertools import product
 
 from fits import SLACK, Peers, against, arrays, peer_cells
 
-from harness import SIMSTUDY, Table, command_seconds, timed  # isort: skip
+from harness import RELEASE, SIMSTUDY, Table, command_seconds, timed  # isort: skip
+import large_fits
 import numpy as np
 import reference
 
@@ -67,6 +69,18 @@ def partial_credit_fits(peers):
         table.row(kind, peer_cells(theirs)[0], f"{1e3 * seconds:.1f}", f"{ratio:.0f}", 20, verdict)
 
 
+def plain_fits():
+    """The designs should cost a fit that uses none of them nothing. The best of three turns."""
+    table = Table("Plain G-DINA fits, in ms", "Data", "Release", "Now", "Ratio", "Target 1")
+    for name in filter(is_here, ["zhang391", "gdina30", "ecpe", "large"]):
+        files = [reference.folder(name) / file for file in ("responses.csv", "q.csv")]
+        both = RELEASE, sys.executable
+        turns = [[large_fits.fit(python, files, 1)[0] for python in both] for _ in range(3)]
+        before, now = np.min(turns, axis=0)
+        cells = f"{1e3 * before:.1f}", f"{1e3 * now:.1f}", f"{now / before:.2f}"
+        table.row(name, *cells, table.verdict(now <= before))
+
+
 def survey_report():
     if is_here("timss11"):
         table = Table("From a file to its report, in s", "Data", "Seconds", "Target", "")
@@ -89,5 +103,7 @@ def main():
     two_group_fits(peers)
     partial_credit_fits(peers)
     weighted_fits(peers)
+    if RELEASE:
+        plain_fits()
     survey_report()
     higher_order_growth()
