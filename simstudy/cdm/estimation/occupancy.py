@@ -12,6 +12,8 @@ from simstudy.cdm.estimation.optimiser import Ascent
 
 REVIEW_STEPS = {round(8 * 1.5**power) for power in range(14)}
 SMALL, REFILLED, TRACE = 0.01, 0.002, 1e-9  # in persons
+# Of a root in one EM step. Near-copies of an occupied class would else come and go for ever.
+LEAST_GROWTH = 0.002
 
 
 def review(ascent: Ascent, ended: list[bool]) -> bool:
@@ -23,12 +25,14 @@ def review(ascent: Ascent, ended: list[bool]) -> bool:
     x = ascent.x.copy()
     x_items, roots = model.split(x[due])
     # A root's complete-data information is 4 for each person that a root of 1 would stand for.
-    one_person = 2 * np.sqrt(model.split(ascent.metric.diagonal[due])[1])
+    metric = model.split(ascent.metric.diagonal[due])[1]
+    one_person = 2 * np.sqrt(metric)
     empty = roots == 0
     probed = np.where(empty, one_person * TRACE**0.5, roots)
     found = model.evaluate(np.hstack([x_items, probed]), ascent.sample, dtype=ascent.dtype)
-    growing = model.split(found.gradient)[1] * probed > 0
-    roots[(np.abs(roots) < one_person * SMALL**0.5) & ~growing] = 0
-    x[due, model.items.size :] = np.where(empty & growing, one_person * REFILLED**0.5, roots)
+    growth = metric * model.split(found.gradient)[1] / probed
+    roots[(np.abs(roots) < one_person * SMALL**0.5) & (growth <= 0)] = 0
+    refilled = empty & (growth > LEAST_GROWTH)
+    x[due, model.items.size :] = np.where(refilled, one_person * REFILLED**0.5, roots)
     ascent.move(x)
     return True

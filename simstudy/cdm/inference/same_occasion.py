@@ -14,6 +14,7 @@ from simstudy.cdm.inference.row_block import TINY
 from simstudy.cdm.items.likelihood import ClassBins
 
 CHUNK_CELLS = 80_000
+FEWEST_PERSONS = 1e-7  # a class with less in a block is left out of it
 
 
 class SameOccasion:
@@ -27,10 +28,11 @@ class SameOccasion:
 
     def add(self, answers: Answers, weighted: np.ndarray) -> None:
         """`weighted` is a block's posterior (C, rows), times each row's persons."""
-        by_row = (weighted.T + TINY).astype(np.float32, order="C")
+        (classes,) = (weighted.sum(axis=1) > FEWEST_PERSONS).nonzero()
+        by_row = (weighted[classes].T + TINY).astype(np.float32, order="C")
         for rows, span, design, _ in answers.segments(self.booklets):
-            posterior, places = by_row[rows], self.places[span]
-            self.counts[span] += design @ posterior
+            posterior, places = by_row[rows], self.places[span, classes]
+            self.counts[span, classes] += design @ posterior
             pairs = _pairs(self.booklets.n_varying(span))
             step = max(8, CHUNK_CELLS // max(posterior.shape))
             for start in range(0, pairs.shape[1], step):
