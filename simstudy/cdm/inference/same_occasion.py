@@ -13,7 +13,7 @@ from simstudy.cdm.foundations.sample import Answers
 from simstudy.cdm.inference.row_block import TINY
 from simstudy.cdm.items.likelihood import ClassBins
 
-CHUNK_CELLS = 80_000
+CHUNK_CELLS, CHUNK_CLASSES = 80_000, 256
 FEWEST_PERSONS = 1e-7  # a class with less in a block is left out of it
 
 
@@ -28,10 +28,15 @@ class SameOccasion:
 
     def add(self, answers: Answers, weighted: np.ndarray) -> None:
         """`weighted` is a block's posterior (C, rows), times each row's persons."""
-        (classes,) = (weighted.sum(axis=1) > FEWEST_PERSONS).nonzero()
-        by_row = (weighted[classes].T + TINY).astype(np.float32, order="C")
+        (occupied,) = (weighted.sum(axis=1) > FEWEST_PERSONS).nonzero()
+        for start in range(0, len(occupied), CHUNK_CLASSES):
+            classes = occupied[start : start + CHUNK_CLASSES]
+            by_row = (weighted[classes].T + TINY).astype(np.float32, order="C")
+            self._add(answers, classes, by_row)
+
+    def _add(self, answers: Answers, classes: np.ndarray, by_row: np.ndarray) -> None:
         for rows, span, design, _ in answers.segments(self.booklets):
-            posterior, places = by_row[rows], self.places[span, classes]
+            posterior, places = by_row[rows], self.places[span].take(classes, axis=1)
             self.counts[span, classes] += design @ posterior
             pairs = _pairs(self.booklets.n_varying(span))
             step = max(8, CHUNK_CELLS // max(posterior.shape))
