@@ -50,7 +50,7 @@ class Fitted:
         return int(self.answered.any(axis=(1, 2)).sum())
 
     @property
-    def has_sparse_classes(self) -> bool:
+    def has_few_persons_per_class(self) -> bool:
         """A share for each class then fits the noise, which the information matrix cannot show."""
         part, n_profiles = self.model.attributes, self.n_persons * self.model.setting.n_occasions
         return part.free_shares and n_profiles < FEW_PERSONS_PER_CLASS * part.size

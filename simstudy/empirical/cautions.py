@@ -96,7 +96,7 @@ def on_estimation(fitted: Fitted) -> Iterator[Caution]:
 
 def on_classes(fitted: Fitted) -> Iterator[Caution]:
     part, n_persons = fitted.model.attributes, fitted.n_persons
-    if fitted.has_sparse_classes:
+    if fitted.has_few_persons_per_class:
         yield Caution(
             f"There are {part.size:,} classes for {n_persons:,} persons, so standard errors may "
             "be far too small, P_c and reliability far too high, and tests of items may reject too "

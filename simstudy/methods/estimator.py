@@ -29,7 +29,7 @@ from simstudy.methods.q_matrices import with_wrong_entries
 from simstudy.methods.statistics import asked_for
 from simstudy.study.contracts import Data, Estimate, Truth
 
-_SPARSE = (
+_OVERFITTED = (
     f"a saturated model with under {FEW_PERSONS_PER_CLASS} persons for each class fits noise, so "
     "its standard errors may be too small, its P_c and reliability too high, and its tests may "
     "reject too often"
@@ -52,8 +52,8 @@ def estimate(
     generated, (data, model) = data, prepared(data, options)
     first = _true_start(model, truth) if options.start_at_truth else None
     fitted = fit_data(data, options, rng, model, first)
-    if fitted.has_sparse_classes:
-        warnings.warn(_SPARSE, FitCaution, stacklevel=1)
+    if fitted.has_few_persons_per_class:
+        warnings.warn(_OVERFITTED, FitCaution, stacklevel=1)
     _, names, values, boundary = fitted.estimates
     errors = fitted.standard_errors(options.information) if options.standard_errors else None
     shape = (*np.shape(data.responses)[:-1], -1)

@@ -120,9 +120,8 @@ class _Results:
                 true = table.filter((pc.field("name") == flag) & (pc.field("value") == 1))
                 self._true_nulls.update(true["condition"].to_pylist())
             if self.target.test and (flag := f"{TEST_BOUNDARY}[{self.target.effect}]") in names:
-                for condition in set(
-                    table.filter(pc.field("name") == flag)["condition"].to_pylist()
-                ):
+                on_boundary = table.filter(pc.field("name") == flag)
+                for condition in on_boundary["condition"].unique().to_pylist():
                     self.cautions[condition].add(_NOT_CHI2)
             wanted = pa.array(self._matching(names), pa.string())
             rows = table.filter(pc.field("name").isin(wanted))

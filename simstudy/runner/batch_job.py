@@ -106,6 +106,13 @@ def _n_stored(out: Path) -> int:
     return n_stored(Store(out).scan())
 
 
+def _progress(out: Path, private: Path) -> int:
+    """The stored fits. Once there are any, lost batches count too: each helps to find a fit that
+    takes its job down."""
+    n_fits = _n_stored(out)
+    return n_fits + len(list(private.glob("*.notes/*"))) if n_fits else 0
+
+
 def _stand_in(request: Request, private: Path, n_shares: int, idle: int, before: int) -> bool:
     """Follows an array that left work with another. False if this node cannot submit one."""
     out = request.out
@@ -120,8 +127,7 @@ def _stand_in(request: Request, private: Path, n_shares: int, idle: int, before:
 
 def _submit_again(request: Request, private: Path, n_shares: int, idle: int, before: int) -> bool:
     out = request.out
-    if progress := _n_stored(out):  # where some fits can be done, each loss helps find the others
-        progress += len(list(private.glob("*.notes/*")))
+    progress = _progress(out, private)
     idle = 0 if progress > before else idle + 1
     if idle == IDLE_ARRAYS:
         raise RunError(
@@ -139,7 +145,7 @@ def _submit_again(request: Request, private: Path, n_shares: int, idle: int, bef
 
 
 def main(private: Path, idle: int = 0, before_array: int | None = None) -> None:
-    """A standby is given the progress, as `_submit_again` counts it, `before_array`."""
+    """A standby is given the run's `_progress` as it was `before_array`."""
     if not private.exists():
         say(f"simstudy: {private} is missing. The run is over, or this node does not see it.")
         return

@@ -12,7 +12,8 @@ from simstudy.cdm.estimation.optimiser import Ascent
 
 REVIEW_STEPS = {round(8 * 1.5**power) for power in range(14)}
 SMALL, REFILLED, TRACE = 0.01, 0.002, 1e-9  # in persons
-# Of a root in one EM step. Near-copies of an occupied class would else come and go for ever.
+# An empty class is refilled only if an EM step would raise its root by this share. Otherwise
+# classes with almost the likelihood of an occupied one are refilled and emptied without end.
 LEAST_GROWTH = 0.002
 
 

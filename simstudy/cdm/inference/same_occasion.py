@@ -14,11 +14,15 @@ from simstudy.cdm.inference.row_block import TINY
 from simstudy.cdm.items.likelihood import ClassBins
 
 CHUNK_CELLS, CHUNK_CLASSES = 80_000, 256
-FEWEST_PERSONS = 1e-7  # a class with less in a block is left out of it
+FEWEST_PERSONS = 1e-7  # a block skips the classes in which it expects fewer
 
 
 class SameOccasion:
-    """For one set of attributes. Sums are by the places of `ClassBins`."""
+    """For one set of attributes.
+
+    `products` has a row and a column for each bin's right answers, then for each bin's answers,
+    then one for padding, as `ClassBins.places` numbers them.
+    """
 
     def __init__(self, class_bins: ClassBins, booklets: Booklets) -> None:
         self.class_bins, self.booklets = class_bins, booklets.of_items(class_bins.items)
@@ -49,7 +53,7 @@ class SameOccasion:
                 np.add.at(self.products.ravel(), cells.ravel(), sums.ravel())
 
     def total(self, right: np.ndarray, item_of: np.ndarray) -> np.ndarray:
-        """(bins, bins) off the diagonal, for bins with probabilities `right`."""
+        """(bins, bins), for bins with probabilities `right`. The diagonal is not valid."""
 
         def residuals(by_place: np.ndarray) -> np.ndarray:
             of_right, of_answered = by_place[:-1].reshape(2, len(right), -1)
